@@ -1,0 +1,24 @@
+"""Plain Python ciphers and modes that the tests compare the package with.
+
+They follow the specifications step by step and share nothing with the C kernels. They are slow
+and not constant time.
+"""
+
+from collections import namedtuple
+
+from . import fantomas, gift, piccolo, present
+
+# Sizes are in bytes. Both functions take (key, block) as bytes and return bytes.
+BlockCipher = namedtuple("BlockCipher", "key_size block_size encrypt decrypt")
+
+CIPHERS = {
+    "present80": BlockCipher(10, 8, present.encrypt, present.decrypt),
+    "present128": BlockCipher(16, 8, present.encrypt, present.decrypt),
+    "piccolo80": BlockCipher(10, 8, piccolo.encrypt, piccolo.decrypt),
+    "piccolo128": BlockCipher(16, 8, piccolo.encrypt, piccolo.decrypt),
+    "gift64": BlockCipher(16, 8, gift.encrypt, gift.decrypt),
+    "gift128": BlockCipher(16, 16, gift.encrypt, gift.decrypt),
+    "giftb64": BlockCipher(16, 8, gift.encrypt_b, gift.decrypt_b),
+    "giftb128": BlockCipher(16, 16, gift.encrypt_b, gift.decrypt_b),
+    "fantomas": BlockCipher(16, 16, fantomas.encrypt, fantomas.decrypt),
+}
