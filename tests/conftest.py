@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import ltbulk
+
+pytest.register_assert_rewrite("helpers")
+
+from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS  # noqa: E402
+
+# The same examples on every run, and no limit on time, which emulators would exceed.
+settings.register_profile(
+    "ltbulk",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("ltbulk")
+
+
+def pytest_report_header():
+    return f"back ends under test: {', '.join(ltbulk.backends())}"
+
+
+@pytest.fixture(autouse=True)
+def _default_environment(monkeypatch):
+    for variable in ("LTBULK_BACKEND", "LTBULK_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture(params=BLOCK_CIPHERS)
+def name(request):
+    """Each block cipher."""
+    return request.param
+
+
+@pytest.fixture(params=["present80", "gift128"])
+def sized_name(request):
+    """A cipher of each block size and key size, for behaviour that depends on nothing else."""
+    return request.param
+
+
+@pytest.fixture(params=ltbulk.backends())
+def backend(request):
+    """Each back end that this CPU can run."""
+    return request.param
+
+
+@pytest.fixture(params=DIRECTIONS)
+def direction(request):
+    return request.param
+
+
+@pytest.fixture(params=KEYINGS)
+def keying(request):
+    """Each way to give keys, as a function from (name, n, direction) to a Batch."""
+    return request.param

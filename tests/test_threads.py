@@ -1,0 +1,149 @@
+"""threads=, the variables behind its default, and what becomes of the threads."""
+
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import ltbulk
+from helpers import BLOCK_CIPHERS, KEYINGS, LARGE, assert_same, key_per_block, one_key, refused
+
+
+@pytest.fixture(scope="module")
+def large():
+    return one_key("gift64", LARGE)
+
+
+def threads_started(batch, **changes):
+    """Run the batch, check its answer and that no thread is left, and count those it started."""
+    started = []
+
+    def note_thread(*_):
+        started.append(threading.current_thread())
+        sys.setprofile(None)
+
+    before = set(threading.enumerate())
+    threading.setprofile(note_thread)
+    try:
+        result = batch.run(**changes)
+    finally:
+        threading.setprofile(None)
+    assert set(threading.enumerate()) == before
+    assert_same(result, batch.expected)
+    return len(started)
+
+
+@pytest.mark.parametrize("keying", KEYINGS)
+def test_answer_does_not_depend_on_threads(sized_name, keying):
+    batch = keying(sized_name, LARGE)
+    for threads in (1, 2, 7):
+        assert_same(batch.run(threads=threads), batch.expected, f"(threads={threads})")
+    assert_same(batch.run(threads=3, out=batch.data), batch.expected, "(in place)")
+
+
+def test_one_thread_is_the_calling_one(large):
+    assert threads_started(large, threads=1) == 0
+
+
+@pytest.mark.parametrize("threads", [2, 3, np.int64(2)])
+def test_large_calls_use_no_more_threads_than_asked(large, threads):
+    assert 1 <= threads_started(large, threads=threads) <= threads
+
+
+@pytest.mark.parametrize("threads", [None, 8, 10**6])
+@pytest.mark.parametrize("n", [0, 1, 600])
+def test_small_calls_stay_on_the_calling_thread(n, threads):
+    assert threads_started(one_key("gift64", n), threads=threads) == 0
+
+
+@pytest.mark.parametrize(
+    ("threads", "ltbulk_threads", "omp_threads", "parallel"),
+    [
+        (None, "1", None, False),
+        (None, "2", None, True),
+        (None, None, "1", False),
+        (None, None, "2", True),
+        (None, "1", "2", False),
+        (None, "2", "1", True),
+        (1, "2", "2", False),
+        (2, "1", "1", True),
+    ],
+)
+def test_precedence(large, monkeypatch, threads, ltbulk_threads, omp_threads, parallel):
+    if ltbulk_threads:
+        monkeypatch.setenv("LTBULK_THREADS", ltbulk_threads)
+    if omp_threads:
+        monkeypatch.setenv("OMP_NUM_THREADS", omp_threads)
+    assert (threads_started(large, threads=threads) > 0) == parallel
+
+
+@pytest.mark.parametrize("value", ["", "2,1"])
+def test_other_programs_openmp_settings_are_tolerated(large, monkeypatch, value):
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    assert_same(large.run(), large.expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_default_respects_affinity(large):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert threads_started(large) == 0
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.parametrize("threads", [0, -1, 1.5, "2"])
+@pytest.mark.parametrize("n", [0, 5])
+def test_bad_count_is_refused_even_when_no_thread_is_needed(threads, n):
+    with refused("threads"):
+        one_key("gift64", n).run(threads=threads)
+
+
+def test_concurrent_calls_do_not_disturb_each_other():
+    batches = [key_per_block(name, 20_000 + i) for i, name in enumerate(BLOCK_CIPHERS * 4)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda batch: batch.run(), batches))
+    for batch, result in zip(batches, results, strict=True):
+        assert_same(result, batch.expected, batch.name)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_long_call(threads):
+    # Zero pages cost nothing until they are written, and the call should write few of them.
+    data = np.zeros((2**26, 8), np.uint8)
+    samples = data[:: 2**16]
+    returned = threading.Event()
+
+    def interrupt_once_writing_starts():
+        while not returned.wait(0.001):
+            if samples.any():
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                return
+
+    def call():
+        try:
+            ltbulk.encrypt(
+                "present80", data, bytes(10), out=data, threads=threads, backend="portable"
+            )
+        finally:
+            returned.set()
+            watcher.join()
+
+    before = set(threading.enumerate())
+    # A shell starts background jobs with SIGINT ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    watcher = threading.Thread(target=interrupt_once_writing_starts)
+    watcher.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert set(threading.enumerate()) == before
+    assert not samples.any(axis=1).all()
