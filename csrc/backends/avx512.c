@@ -1,0 +1,13 @@
+#include "backends.h"
+
+#ifdef LTBULK_AVX512
+#include <immintrin.h>
+
+BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl")
+#include "../words/avx512.h"
+
+#include "../ciphers/all.h"
+END_TARGET
+
+const struct backend ltbulk_avx512 = BACKEND_KERNELS;
+#endif

@@ -1,0 +1,13 @@
+#include "backends.h"
+
+#ifdef LTBULK_AVX512
+#include <immintrin.h>
+
+BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl,avx512vbmi,gfni,vaes")
+#include "../words/avx512gfni.h"
+
+#include "../ciphers/all.h"
+END_TARGET
+
+const struct backend ltbulk_avx512gfni = BACKEND_KERNELS;
+#endif

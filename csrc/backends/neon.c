@@ -1,0 +1,11 @@
+#include "backends.h"
+
+#ifdef LTBULK_ARM
+#include <arm_neon.h>
+
+#include "../words/neon.h"
+
+#include "../ciphers/all.h"
+
+const struct backend ltbulk_neon = BACKEND_KERNELS;
+#endif

@@ -1,0 +1,20 @@
+/* The one list of ciphers. The back ends, the entry points and Python all take theirs from it. */
+#ifndef LTBULK_CIPHER_LIST_H
+#define LTBULK_CIPHER_LIST_H
+
+/* X(name, key size, block size). A header under ciphers/ defines `<name>_kernel`. */
+#define BLOCK_CIPHERS(X)                                                                           \
+    X(present80, 10, 8)                                                                            \
+    X(present128, 16, 8)                                                                           \
+    X(piccolo80, 10, 8)                                                                            \
+    X(piccolo128, 16, 8)                                                                           \
+    X(gift64, 16, 8)                                                                               \
+    X(gift128, 16, 16)                                                                             \
+    X(giftb64, 16, 8)                                                                              \
+    X(giftb128, 16, 16)                                                                            \
+    X(fantomas, 16, 16)
+
+/* X(name, mode, the block cipher under it). Keys, nonces and tags have 16 bytes. */
+#define AUTHENTICATED_CIPHERS(X) X("gift-cofb", LTBULK_COFB, giftb128)
+
+#endif

@@ -1,0 +1,13 @@
+/* Every cipher, over the word that the back end has included. */
+#include "fantomas.h"
+#include "gift.h"
+#include "piccolo.h"
+#include "present.h"
+
+#define KERNEL_OF(name, key_size, block_size) &name##_kernel,
+#define BACKEND_KERNELS                                                                            \
+    {                                                                                              \
+        {                                                                                          \
+            BLOCK_CIPHERS(KERNEL_OF)                                                               \
+        }                                                                                          \
+    }

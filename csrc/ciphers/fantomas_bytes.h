@@ -1,0 +1,173 @@
+/* Fantomas, byte-sliced: word b holds byte b of WORD_SIZE blocks. This is the layout of Cruz,
+ * Guimaraes and Aranha, "Efficient and secure software implementations of Fantomas". */
+#include "../kernel.h"
+#include "fantomas_parts.h"
+
+#ifdef WORD_HAS_AFFINE
+
+/* The L-box is four 8 x 8 bit matrices: [inverse][byte out][byte in]. */
+static const uint64_t fantomas_matrices[2][2][2] = {
+    {{0x6535958957c58973, 0xb0894ab42826c911}, {0xad530b833903fe69, 0x8246556c43b9ff16}},
+    {{0xff9037489683b16c, 0xbf6e41d552d1c249}, {0xc22428568939444b, 0x74d3ce68e4685e61}},
+};
+
+INLINE void fantomas_lbox_bytes(word *low, word *high, bool inverse) {
+    word result[2];
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        result[i] = XOR(word_multiply_bytes(*low, fantomas_matrices[inverse][i][0]),
+                        word_multiply_bytes(*high, fantomas_matrices[inverse][i][1]));
+    *low = result[0], *high = result[1];
+}
+
+#else
+
+/* The L-box is the XOR of a look-up for each nibble, inside registers, so at no secret address:
+ * [inverse][nibble in][byte out]. Each line gives the images of one nibble's four bits. */
+#define SUM(v, a, b, c, d)                                                                         \
+    (((v) & 1) * (a) ^ ((v) >> 1 & 1) * (b) ^ ((v) >> 2 & 1) * (c) ^ ((v) >> 3) * (d))
+#define SUMS4(v, ...)                                                                              \
+    SUM(v, __VA_ARGS__), SUM(v + 1, __VA_ARGS__), SUM(v + 2, __VA_ARGS__), SUM(v + 3, __VA_ARGS__)
+#define SUMS16(...)                                                                                \
+    {SUMS4(0, __VA_ARGS__), SUMS4(4, __VA_ARGS__), SUMS4(8, __VA_ARGS__), SUMS4(12, __VA_ARGS__)}
+#define TABLES(a, b, c, d)                                                                         \
+    {SUMS16(a % 256, b % 256, c % 256, d % 256), SUMS16(a / 256, b / 256, c / 256, d / 256)}
+static const uint8_t fantomas_tables[2][4][2][16] = {
+    {
+        TABLES(0xbfff, 0x6e90, 0x4137, 0xd548),
+        TABLES(0x5296, 0xd183, 0xc2b1, 0x496c),
+        TABLES(0x74c2, 0xd324, 0xce28, 0x6856),
+        TABLES(0xe489, 0x6839, 0x5e44, 0x614b),
+    },
+    {
+        TABLES(0xb065, 0x8935, 0x4a95, 0xb489),
+        TABLES(0x2857, 0x26c5, 0xc989, 0x1173),
+        TABLES(0x82ad, 0x4653, 0x550b, 0x6c83),
+        TABLES(0x4339, 0xb903, 0xfffe, 0x1669),
+    },
+};
+#undef SUM
+#undef SUMS4
+#undef SUMS16
+#undef TABLES
+
+INLINE void fantomas_lbox_bytes(word *low, word *high, bool inverse) {
+    word mask = word_repeat32(0x0f0f0f0f), result[2];
+    word nibbles[4] = {AND(*low, mask), AND(word_shift_right(*low, 4), mask), AND(*high, mask),
+                       AND(word_shift_right(*high, 4), mask)};
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
+        word parts[4];
+        UNROLLED_FOR (int n = 0; n < 4; n++)
+            parts[n] = word_look_up(word_repeat128(fantomas_tables[inverse][n][i]), nibbles[n]);
+        result[i] = XOR(XOR3(parts[0], parts[1], parts[2]), parts[3]);
+    }
+    *low = result[0], *high = result[1];
+}
+
+#endif
+
+/* Transposes the 16 x 16 bytes in each 128-bit lane, and so is its own inverse. */
+INLINE void transpose_bytes(word x[16]) {
+    UNROLLED_FOR (int pass = 0; pass < 4; pass++) {
+        word zipped[16];
+        UNROLLED_FOR (int i = 0; i < 8; i++) {
+            zipped[2 * i] = word_zip_low(x[i], x[i + 8]);
+            zipped[2 * i + 1] = word_zip_high(x[i], x[i + 8]);
+        }
+        UNROLLED_FOR (int i = 0; i < 16; i++)
+            x[i] = zipped[i];
+    }
+}
+
+INLINE void bytes_from_rows(word x[16], const uint8_t *rows) {
+    UNROLLED_FOR (int i = 0; i < 16; i++)
+        x[i] = word_load(rows + i * WORD_SIZE);
+    transpose_bytes(x);
+}
+
+/* The constant and the S-box, on the rows' low bytes and then on their high bytes. */
+INLINE void fantomas_substitute_bytes(word x[16], int round, bool inverse) {
+    UNROLLED_FOR (int half = 0; half < 2; half++) {
+        word constant =
+            word_repeat32((uint8_t)(fantomas_constants[round] >> 8 * half) * 0x01010101u);
+        word column[8];
+        UNROLLED_FOR (int row = 0; row < 8; row++)
+            column[row] = x[2 * row + half];
+        if (inverse)
+            fantomas_inverse_sbox(column);
+        column[0] = XOR(column[0], constant);
+        if (!inverse)
+            fantomas_sbox(column);
+        UNROLLED_FOR (int row = 0; row < 8; row++)
+            x[2 * row + half] = column[row];
+    }
+}
+
+INLINE void fantomas_add_key_bytes(word *x, const word *key, int count) {
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        x[i] = XOR(x[i], key[i]);
+}
+
+/* A tile is `batches` words of blocks, one after another. */
+INLINE void fantomas_load_key_bytes(word *key, const uint8_t *keys, int batches) {
+    for (int batch = 0; batch < batches; batch++) {
+        word x[16];
+        bytes_from_rows(x, keys + batch * 16 * WORD_SIZE);
+        UNROLLED_FOR (int i = 0; i < 16; i++)
+            key[16 * batch + i] = x[i];
+    }
+}
+
+INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
+                               struct lookahead ahead, bool inverse, int batches) {
+    struct prefetcher prefetcher = prefetch_over(ahead, FANTOMAS_ROUNDS * (size_t)batches);
+    for (; batches; batches--, key += 16, in += 16 * WORD_SIZE, out += 16 * WORD_SIZE) {
+        word x[16];
+        bytes_from_rows(x, in);
+        if (!inverse)
+            fantomas_add_key_bytes(x, key, 16);
+        for (int done = 0; done < FANTOMAS_ROUNDS; done++) {
+            if (!inverse)
+                fantomas_substitute_bytes(x, done, false);
+            UNROLLED_FOR (int i = 0; i < 16; i += 2) {
+                if (inverse)
+                    fantomas_add_key_bytes(x + i, key + i, 2);
+                fantomas_lbox_bytes(&x[i], &x[i + 1], inverse);
+                if (!inverse)
+                    fantomas_add_key_bytes(x + i, key + i, 2);
+            }
+            if (inverse)
+                fantomas_substitute_bytes(x, FANTOMAS_ROUNDS - 1 - done, true);
+            prefetch_step(&prefetcher);
+        }
+        if (inverse)
+            fantomas_add_key_bytes(x, key, 16);
+        transpose_bytes(x);
+        UNROLLED_FOR (int i = 0; i < 16; i++)
+            word_store(out + i * WORD_SIZE, x[i]);
+    }
+}
+
+#define FANTOMAS_BYTE_KERNEL(name, batches, narrow_kernel, limit)                                  \
+    static void name##_load_keys(void *context, const uint8_t *keys) {                             \
+        fantomas_load_key_bytes(context, keys, batches);                                           \
+    }                                                                                              \
+    static void name##_encrypt(void *context, uint8_t *out, const uint8_t *in,                     \
+                               struct lookahead ahead) {                                           \
+        fantomas_run_bytes(context, out, in, ahead, false, batches);                               \
+    }                                                                                              \
+    static void name##_decrypt(void *context, uint8_t *out, const uint8_t *in,                     \
+                               struct lookahead ahead) {                                           \
+        fantomas_run_bytes(context, out, in, ahead, true, batches);                                \
+    }                                                                                              \
+    static const struct kernel name##_kernel = {                                                   \
+        .lanes = (batches) * WORD_SIZE,                                                            \
+        .shares = 1,                                                                               \
+        .context_size = (batches) * 16 * sizeof(word),                                             \
+        .load_keys = name##_load_keys,                                                             \
+        .encrypt = name##_encrypt,                                                                 \
+        .decrypt = name##_decrypt,                                                                 \
+        .narrow = narrow_kernel,                                                                   \
+        .narrow_limit = limit,                                                                     \
+    }
+
+FANTOMAS_BYTE_KERNEL(fantomas_bytes, 1, NULL, 0);

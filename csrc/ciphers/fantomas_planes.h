@@ -1,0 +1,100 @@
+/* Fantomas, bitsliced. */
+#include "bitsliced.h"
+#include "fantomas_parts.h"
+#include "xor_network.h"
+
+#ifdef WORD_HAS_TERNARY
+static const xor_step fantomas_lbox_steps[] = {
+    {1, 0, 2},  {14, 1, 10}, {8, 1, 12},  {0, 2, 12},  {10, 0, 3},  {4, 2, 6},    {11, 2, 13},
+    {9, 4, 14}, {13, 8, 15}, {15, 8, 11}, {12, 3, 6},  {6, 8, 5},   {5, 8, 4},    {12, 9, 4},
+    {2, 8, 14}, {7, 14, 11}, {0, 13, 6},  {6, 10, 9},  {13, 10, 7}, {12, 13, 15}, {3, 1, 2},
+    {1, 11, 4}, {11, 13, 2}, {4, 6, 2},   {10, 0, 12}, {2, 1, 10},  {8, 0, 1},    {14, 1, 12}};
+static const uint8_t fantomas_lbox_places[16] = {0,  8, 14, 11, 1, 12, 13, 5,
+                                                 10, 9, 3,  7,  6, 15, 2,  4};
+#else
+static const xor_step fantomas_lbox_steps[] = {
+    {7, 10},  {13, 0}, {1, 14}, {9, 7},  {6, 13}, {6, 2},  {4, 11}, {9, 6},   {3, 12},  {15, 5},
+    {13, 7},  {0, 2},  {10, 0}, {2, 3},  {12, 6}, {0, 4},  {5, 13}, {11, 13}, {14, 6},  {4, 14},
+    {3, 5},   {0, 15}, {2, 9},  {6, 0},  {11, 1}, {2, 1},  {1, 4},  {10, 9},  {12, 15}, {15, 3},
+    {14, 11}, {0, 8},  {7, 14}, {4, 10}, {5, 12}, {7, 5},  {3, 10}, {8, 7},   {5, 3},   {13, 8},
+    {8, 2},   {14, 4}, {10, 8}, {8, 6},  {2, 0},  {7, 10}, {6, 13}};
+static const uint8_t fantomas_lbox_places[16] = {12, 0,  4, 15, 1, 9,  10, 6,
+                                                 5,  14, 7, 11, 8, 13, 2,  3};
+#endif
+
+/* Planes take the block as big-endian, so row 7 comes first, and each row's high byte: bit b of a
+ * row is its plane b ^ 8. */
+struct fantomas {
+    word state[8][16];
+    word key[8][16];
+};
+
+INLINE void fantomas_load_keys(struct fantomas *cipher, const uint8_t *keys, int bits) {
+    planes_from_rows((word *)cipher->key, keys, bits);
+}
+
+INLINE void fantomas_add_key(struct fantomas *cipher) {
+    for (int row = 0; row < 8; row++)
+        UNROLLED_FOR (int b = 0; b < 16; b++)
+            cipher->state[row][b] = XOR(cipher->state[row][b], cipher->key[row][b]);
+}
+
+/* The constant and the S-boxes. */
+INLINE void fantomas_columns(struct fantomas *cipher, int round, bool inverse) {
+    size_t constant = fantomas_constants[round];
+    constant = constant >> 8 | constant << 8;
+    for (int plane = 0; plane < 16; plane++, constant >>= 1) {
+        word x[8];
+        UNROLLED_FOR (int row = 0; row < 8; row++)
+            x[row] = cipher->state[7 - row][plane];
+        if (inverse)
+            fantomas_inverse_sbox(x);
+        x[0] = XOR_PUBLIC(x[0], constant & 1, 0);
+        if (!inverse)
+            fantomas_sbox(x);
+        UNROLLED_FOR (int row = 0; row < 8; row++)
+            cipher->state[7 - row][plane] = x[row];
+    }
+}
+
+/* The L-boxes and the key. */
+INLINE void fantomas_rows(struct fantomas *cipher, struct prefetcher *prefetcher, bool inverse) {
+    const int steps = COUNT_OF(fantomas_lbox_steps);
+    for (int row = 0; row < 8; row++) {
+        word x[16], *state = cipher->state[row];
+        const word *key = cipher->key[row];
+        UNROLLED_FOR (int b = 0; b < 16; b++)
+            x[b] = inverse ? XOR(state[b ^ 8], key[b ^ 8]) : state[b ^ 8];
+        if (inverse)
+            undo_xor_network(x, fantomas_lbox_steps, steps, fantomas_lbox_places);
+        else
+            apply_xor_network(x, fantomas_lbox_steps, steps, fantomas_lbox_places);
+        UNROLLED_FOR (int b = 0; b < 16; b++)
+            state[b ^ 8] = inverse ? x[b] : XOR(x[b], key[b ^ 8]);
+        prefetch_step(prefetcher);
+    }
+}
+
+INLINE void fantomas_encrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
+                             struct lookahead ahead, int bits) {
+    struct prefetcher prefetcher = prefetch_over(ahead, 8 * FANTOMAS_ROUNDS);
+    planes_from_rows((word *)cipher->state, in, bits);
+    fantomas_add_key(cipher);
+    for (int round = 0; round < FANTOMAS_ROUNDS; round++) {
+        fantomas_columns(cipher, round, false);
+        fantomas_rows(cipher, &prefetcher, false);
+    }
+    planes_to_rows(out, (word *)cipher->state, bits);
+}
+
+INLINE void fantomas_decrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
+                             struct lookahead ahead, int bits) {
+    struct prefetcher prefetcher = prefetch_over(ahead, 8 * FANTOMAS_ROUNDS);
+    planes_from_rows((word *)cipher->state, in, bits);
+    for (int round = FANTOMAS_ROUNDS - 1; round >= 0; round--) {
+        fantomas_rows(cipher, &prefetcher, true);
+        fantomas_columns(cipher, round, true);
+    }
+    fantomas_add_key(cipher);
+    planes_to_rows(out, (word *)cipher->state, bits);
+}

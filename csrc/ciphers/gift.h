@@ -1,0 +1,192 @@
+/* GIFT and GIFTb with 64-bit and 128-bit blocks, bitsliced. */
+#include "bitsliced.h"
+#include "gift_fixsliced.h"
+#include "gift_parts.h"
+
+/* The S-box, then the key bits. The ternary forms, from a computer search, take 7 gates for both.
+ */
+INLINE void gift_substitute_add(word x[4], word v, word u, int width) {
+#ifdef WORD_HAS_TERNARY
+    word a = XOR_AND(x[1], x[2], x[0]);
+    if (width == 16) {
+        word b = TERNARY(x[2], a, x[0], 0xe1);
+        word y3 = XOR_AND(x[0], a, x[3]);
+        word c = XNOR3(a, b, x[3]);
+        word y0 = XOR3(x[3], b, v);
+        set_nibble(x, y0, XOR(c, u), TERNARY(b, c, y3, 0x87), y3);
+    } else {
+        word b = TERNARY(x[2], a, x[0], 0x2d);
+        word y3 = XOR_AND(x[0], a, x[3]);
+        word y2 = XNOR3(TERNARY(b, x[3], y3, 0x72), a, u);
+        word y0 = XOR3(a, b, x[3]);
+        set_nibble(x, y0, XNOR3(b, x[3], v), y2, y3);
+    }
+#else
+    int j = gift_key_slice(width);
+    gift_sbox(x);
+    x[j] = XOR(x[j], v), x[j + 1] = XOR(x[j + 1], u);
+#endif
+}
+
+INLINE void gift_add_unsubstitute(word x[4], word v, word u, int width) {
+#ifdef WORD_HAS_TERNARY
+    if (width == 16) {
+        word a = XOR(x[1], u);
+        word c = XOR_AND(x[2], a, x[3]);
+        word b = XNOR3(a, x[0], v);
+        word y3 = XNOR3(x[0], c, v);
+        word y2 = TERNARY(b, c, x[3], 0x36);
+        word y0 = XOR_AND(x[3], b, y3);
+        set_nibble(x, y0, XOR_ANDN(b, c, y0), y2, y3);
+    } else {
+        word a = XOR3(x[1], x[0], v);
+        word b = XOR3(x[2], a, u);
+        word y3 = XOR3(TERNARY(a, x[3], x[0], 0x1d), b, a);
+        word y2 = TERNARY(b, x[3], x[0], 0x87);
+        word y0 = XOR_ANDN(x[3], a, y3);
+        set_nibble(x, y0, TERNARY(a, y2, y0, 0x87), y2, y3);
+    }
+#else
+    int j = gift_key_slice(width);
+    x[j] = XOR(x[j], v), x[j + 1] = XOR(x[j + 1], u);
+    gift_inverse_sbox(x);
+#endif
+}
+
+static const uint8_t gift_constants[40] = {
+    0x01, 0x03, 0x07, 0x0f, 0x1f, 0x3e, 0x3d, 0x3b, 0x37, 0x2f, 0x1e, 0x3c, 0x39, 0x33,
+    0x27, 0x0e, 0x1d, 0x3a, 0x35, 0x2b, 0x16, 0x2c, 0x18, 0x30, 0x21, 0x02, 0x05, 0x0b,
+    0x17, 0x2e, 0x1c, 0x38, 0x31, 0x23, 0x06, 0x0d, 0x1b, 0x36, 0x2d, 0x1a,
+};
+
+struct gift {
+    word state[2][128];
+    word key[8][30]; /* each word's 16 planes and its first 14 again: a rotation is an offset */
+};
+
+INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_variant variant) {
+    word *planes = cipher->state[0];
+    planes_from_rows(planes, keys, 128);
+    for (int n = 0; n < 8; n++) {
+        UNROLLED_FOR (int i = 0; i < 16; i++) {
+            word plane = cipher->key[n][i] = planes[16 * n + i];
+            if (i < 14)
+                cipher->key[n][16 + i] = plane;
+        }
+    }
+    (void)variant;
+}
+
+struct gift_round_key {
+    const word *v[2], *u[2]; /* 16 planes each */
+    size_t constant;
+};
+
+INLINE const word *gift_key_word(const struct gift *cipher, unsigned n, unsigned round) {
+    return cipher->key[gift_word_source(n, round)] + gift_word_rotation(n, round);
+}
+
+INLINE struct gift_round_key gift_round_key(const struct gift *cipher, unsigned round, int width) {
+    return (struct gift_round_key){
+        {gift_key_word(cipher, 0, round), gift_key_word(cipher, 1, round)},
+        {gift_key_word(cipher, width == 16 ? 1 : 4, round), gift_key_word(cipher, 5, round)},
+        gift_constants[round],
+    };
+}
+
+/* The nibble that bit j of nibble n moves to. It stays bit j. */
+INLINE int gift_permute(int n, int j, int width) { return width / 4 * ((j - n) & 3) + n / 4; }
+
+INLINE int gift_plane(int n, int j, enum gift_variant variant) {
+    return gift_is_sliced(variant) ? (3 - j) * gift_width(variant) + n : 4 * n + j;
+}
+
+INLINE word gift_add_constant(word x, size_t constant, int n, int width) {
+    return n < 6 ? XOR_PUBLIC(x, constant, n) : n == width - 1 ? NOT(x) : x;
+}
+
+/* Nibble n's share of a round: its S-box, and the key and constant where its bits are going. */
+INLINE void gift_box(word x[4], const struct gift_round_key *key, int n, bool inverse, int width) {
+    int v_at = gift_permute(n, gift_key_slice(width), width);
+    int u_at = gift_permute(n, gift_key_slice(width) + 1, width);
+    word v = key->v[v_at / 16][v_at % 16], u = key->u[u_at / 16][u_at % 16];
+    if (!inverse)
+        gift_substitute_add(x, v, u, width);
+    x[3] = gift_add_constant(x[3], key->constant, gift_permute(n, 3, width), width);
+    if (inverse)
+        gift_add_unsubstitute(x, v, u, width);
+}
+
+/* Nibbles 4g to 4g + 3 feed only nibbles g + q * w/4, so such a group stays in registers for two
+ * rounds. m[a] is nibble 4g + a of the first round, whose bit j goes to q = (j - a) mod 4. */
+INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
+                         struct lookahead ahead, enum gift_variant variant) {
+    const int width = gift_width(variant), groups = width / 4;
+    const unsigned rounds = (unsigned)gift_rounds(width);
+    struct prefetcher prefetcher = prefetch_over(ahead, rounds / 2 * (size_t)groups);
+    word *from = cipher->state[0], *to = cipher->state[1];
+    planes_from_rows(from, in, 4 * width);
+
+    for (unsigned round = 0; round < rounds; round += 2, swap_buffers(&from, &to)) {
+        struct gift_round_key first = gift_round_key(cipher, round, width);
+        struct gift_round_key second = gift_round_key(cipher, round + 1, width);
+        UNROLLED_FOR (int g = 0; g < groups; g++) {
+            word m[4][4];
+            UNROLLED_FOR (int a = 0; a < 4; a++) {
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    m[a][j] = from[gift_plane(4 * g + a, j, variant)];
+                gift_box(m[a], &first, 4 * g + a, false, width);
+            }
+            UNROLLED_FOR (int q = 0; q < 4; q++) {
+                word x[4];
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    x[j] = m[(j - q) & 3][j];
+                gift_box(x, &second, g + q * groups, false, width);
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    to[gift_plane(gift_permute(g + q * groups, j, width), j, variant)] = x[j];
+            }
+            prefetch_step(&prefetcher);
+        }
+    }
+    planes_to_rows(out, from, 4 * width);
+}
+
+INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
+                         struct lookahead ahead, enum gift_variant variant) {
+    const int width = gift_width(variant), groups = width / 4;
+    const unsigned rounds = (unsigned)gift_rounds(width);
+    struct prefetcher prefetcher = prefetch_over(ahead, rounds / 2 * (size_t)groups);
+    word *from = cipher->state[0], *to = cipher->state[1];
+    planes_from_rows(from, in, 4 * width);
+
+    for (unsigned round = rounds; round > 0; round -= 2, swap_buffers(&from, &to)) {
+        struct gift_round_key first = gift_round_key(cipher, round - 2, width);
+        struct gift_round_key second = gift_round_key(cipher, round - 1, width);
+        UNROLLED_FOR (int g = 0; g < groups; g++) {
+            word m[4][4];
+            UNROLLED_FOR (int q = 0; q < 4; q++) {
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    m[q][j] = from[gift_plane(gift_permute(g + q * groups, j, width), j, variant)];
+                gift_box(m[q], &second, g + q * groups, true, width);
+            }
+            UNROLLED_FOR (int a = 0; a < 4; a++) {
+                word x[4];
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    x[j] = m[(j - a) & 3][j];
+                gift_box(x, &first, 4 * g + a, true, width);
+                UNROLLED_FOR (int j = 0; j < 4; j++)
+                    to[gift_plane(4 * g + a, j, variant)] = x[j];
+            }
+            prefetch_step(&prefetcher);
+        }
+    }
+    planes_to_rows(out, from, 4 * width);
+}
+
+/* Up to this many blocks, the fixsliced kernel is faster. See docs/performance.md. */
+enum { GIFT64_CROSSOVER = 8, GIFT128_CROSSOVER = 12 };
+
+BITSLICED_KERNEL(gift64, gift, GIFT64, &ltbulk_fixsliced_gift64, GIFT64_CROSSOVER);
+BITSLICED_KERNEL(gift128, gift, GIFT128, &ltbulk_fixsliced_gift128, GIFT128_CROSSOVER);
+BITSLICED_KERNEL(giftb64, gift, GIFTB64, &ltbulk_fixsliced_giftb64, GIFT64_CROSSOVER);
+BITSLICED_KERNEL(giftb128, gift, GIFTB128, &ltbulk_fixsliced_giftb128, GIFT128_CROSSOVER);

@@ -1,0 +1,45 @@
+/* What the bitsliced and the fixsliced GIFT share. From "GIFT: A Small Present".
+ *
+ * The state is w nibbles, or four slices of w bits: bit i of slice j is bit j of nibble i. */
+#ifndef LTBULK_GIFT_PARTS_H
+#define LTBULK_GIFT_PARTS_H
+
+/* GIFT's block is the nibbles in a row. GIFTb's is the slices, starting with slice 0. */
+enum gift_variant { GIFT64, GIFT128, GIFTB64, GIFTB128 };
+
+INLINE int gift_width(enum gift_variant variant) {
+    return variant == GIFT64 || variant == GIFTB64 ? 16 : 32;
+}
+INLINE bool gift_is_sliced(enum gift_variant variant) { return variant >= GIFTB64; }
+INLINE int gift_rounds(int width) { return width == 16 ? 28 : 40; }
+
+/* Key word V goes into this slice, and U into the next. */
+INLINE int gift_key_slice(int width) { return width == 16 ? 0 : 1; }
+
+/* A round's key is 16-bit words 0 and 1 of the key state, and 4 and 5 as well for GIFT-128. Word n
+ * in a given round is one of the original words, rotated right by an even number of bits. */
+INLINE unsigned gift_word_source(unsigned n, unsigned round) { return (n + 2 * round) % 8; }
+INLINE unsigned gift_word_rotation(unsigned n, unsigned round) {
+    return (n + 2 * round) / 8 * (n % 2 ? 2 : 12) % 16;
+}
+
+INLINE void gift_sbox(word x[4]) {
+    word a = XOR_AND(x[1], x[0], x[2]);
+    word y3 = XOR_AND(x[0], a, x[3]);
+    word b = XOR_OR(x[2], y3, a);
+    word c = XOR(x[3], b);
+    word y1 = XOR(a, c);
+    x[0] = NOT(c), x[1] = y1, x[2] = XOR_AND(b, y3, y1), x[3] = y3;
+}
+
+INLINE void gift_inverse_sbox(word x[4]) {
+    word b = XOR_AND(x[2], x[3], x[1]);
+    word c = NOT(x[0]);
+    word a = XOR(x[1], c);
+    word y3 = XOR(c, b);
+    word y2 = XOR_OR(b, x[3], a);
+    word y0 = XOR_AND(x[3], a, y3);
+    x[0] = y0, x[1] = XOR_AND(a, y0, y2), x[2] = y2, x[3] = y3;
+}
+
+#endif

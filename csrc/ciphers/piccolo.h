@@ -1,0 +1,166 @@
+/* Piccolo-80 and Piccolo-128, from "Piccolo: An Ultra-Lightweight Blockcipher". */
+#include "bitsliced.h"
+#include "xor_network.h"
+
+/* The mixing matrix. Bit 4i + b is bit b of nibble i, and nibble 0 is the most significant. */
+#ifdef WORD_HAS_TERNARY
+static const xor_step piccolo_mix_steps[] = {
+    {0, 3, 4},   {4, 7, 8},  {12, 3, 4},  {8, 0, 15},  {0, 11, 12}, {11, 3, 13}, {7, 5, 11},
+    {3, 7, 9},   {6, 1, 2},  {13, 6, 10}, {10, 9, 14}, {2, 5, 10},  {10, 1, 13}, {1, 3, 11},
+    {5, 10, 15}, {11, 2, 5}, {9, 2, 6},   {14, 3, 5},  {5, 1, 13},  {6, 14, 7},  {15, 0, 4},
+    {4, 1, 7},   {7, 9, 13}, {6, 15, 8},  {1, 12, 8},  {3, 12, 0}};
+static const uint8_t piccolo_mix_places[16] = {12, 3, 9,  14, 0, 4, 2,  11,
+                                               15, 6, 10, 5,  8, 1, 13, 7};
+#else
+static const xor_step piccolo_mix_steps[] = {
+    {14, 6}, {6, 2},   {2, 10}, {15, 11}, {11, 7}, {7, 3}, {3, 6},  {13, 9}, {9, 1},
+    {6, 9},  {10, 13}, {13, 5}, {1, 13},  {9, 12}, {0, 7}, {8, 4},  {12, 8}, {4, 0},
+    {13, 4}, {12, 7},  {9, 11}, {8, 11},  {4, 11}, {5, 8}, {8, 15}, {4, 12}, {15, 3},
+    {7, 15}, {11, 14}, {3, 11}, {14, 10}, {15, 2}, {0, 8}, {10, 6}, {9, 0},  {2, 14},
+    {14, 1}, {11, 15}, {8, 4},  {6, 14},  {1, 5},  {5, 9}, {9, 13}};
+static const uint8_t piccolo_mix_places[16] = {12, 13, 14, 7,  4, 1, 6,  15,
+                                               8,  9,  2,  11, 0, 5, 10, 3};
+#endif
+
+/* F needs no NOT gates. The first S-box layer leaves them out, which XORs 0xe into every nibble.
+ * The matrix's rows sum to 1, so that offset passes through it, and the second layer expects it.
+ * What that layer leaves out in turn is folded into the round constant. */
+enum { PICCOLO_F_OFFSET = 0x5555 };
+
+/* S(x) ^ 0xe */
+INLINE void piccolo_first_sbox(word x[4]) {
+    word y3 = XOR_OR(x[0], x[3], x[2]);
+    word y2 = XOR_OR(x[3], x[2], x[1]);
+    word y1 = XOR_ANDN(x[2], x[1], y3);
+    set_nibble(x, XOR_AND(x[1], y3, y2), y1, y2, y3);
+}
+
+/* S(x ^ 0xe) ^ 0x5 */
+INLINE void piccolo_second_sbox(word x[4]) {
+    word y3 = XOR_AND(x[0], x[3], x[2]);
+    word y2 = XOR_AND(x[3], x[2], x[1]);
+    word y1 = XOR_ANDN(x[2], y3, x[1]);
+    set_nibble(x, XOR_ANDN(x[1], y3, y2), y1, y2, y3);
+}
+
+struct piccolo {
+    word state[2][64];
+    word key[128];
+};
+
+INLINE int piccolo_rounds(int key_bits) { return key_bits == 80 ? 25 : 31; }
+
+/* Which key word each round uses on its left and on its right. */
+static const uint8_t piccolo80_words[25][2] = {
+    {2, 3}, {0, 1}, {2, 3}, {4, 4}, {0, 1}, {2, 3}, {0, 1}, {2, 3}, {4, 4},
+    {0, 1}, {2, 3}, {0, 1}, {2, 3}, {4, 4}, {0, 1}, {2, 3}, {0, 1}, {2, 3},
+    {4, 4}, {0, 1}, {2, 3}, {0, 1}, {2, 3}, {4, 4}, {0, 1},
+};
+static const uint8_t piccolo128_words[31][2] = {
+    {2, 3}, {4, 5}, {6, 7}, {2, 1}, {6, 7}, {0, 3}, {4, 5}, {6, 1}, {4, 5}, {2, 7}, {0, 3},
+    {4, 1}, {0, 3}, {6, 5}, {2, 7}, {0, 1}, {2, 7}, {4, 3}, {6, 5}, {2, 1}, {6, 5}, {0, 7},
+    {4, 3}, {6, 1}, {4, 3}, {2, 5}, {0, 7}, {4, 1}, {0, 7}, {6, 3}, {2, 5},
+};
+
+/* Words and bytes count from the most significant, and planes from the least. */
+INLINE const word *piccolo_key_word(const struct piccolo *cipher, int n, int key_bits) {
+    return cipher->key + key_bits - 16 * (n + 1);
+}
+
+/* The round permutation moves even bytes two places one way and odd bytes two places the other.
+ * No plane moves; this says where byte i is after `turns` permutations. */
+INLINE word *piccolo_byte(word *state, unsigned i, unsigned turns) {
+    return state + 8 * (7 - (i % 2 ? i - 2 * turns : i + 2 * turns) % 8);
+}
+
+/* XORs bit `bit` of the left (side 0) or right constant into x ^ f ^ key. A constant is a fixed
+ * pattern with the 5-bit round count XORed in at bits 1 and 11 on the left, 0 and 10 on the right.
+ */
+INLINE word piccolo_add(word x, word f, word key, size_t count, int side, int bit, int key_bits) {
+    uint32_t both = key_bits == 80 ? 0x0f1e2d3c : 0x6547a98b;
+    uint32_t pattern = (side ? both : both >> 16) ^ PICCOLO_F_OFFSET;
+    int low = 1 - side, field = bit >= low + 10 ? low + 10 : low;
+    if (bit >= field && bit < field + 5)
+        return XOR_PUBLIC(XOR3(f, x, key), count ^ (pattern >> field & 31), bit - field);
+    return pattern >> bit & 1 ? XNOR3(f, x, key) : XOR3(f, x, key);
+}
+
+/* Bytes `at` + 2 and + 3 ^= F(bytes `at` and + 1) ^ one of the round's two keys. */
+INLINE void piccolo_half_round(struct piccolo *cipher, unsigned turns, unsigned at, int round,
+                               int side, int key_bits) {
+    const uint8_t *words = key_bits == 80 ? piccolo80_words[round] : piccolo128_words[round];
+    const word *key = piccolo_key_word(cipher, words[side], key_bits);
+    word *state = cipher->state[0], x[16];
+    UNROLLED_FOR (int i = 0; i < 4; i++) {
+        const word *source = piccolo_byte(state, at + (unsigned)i / 2, turns) + 4 * (1 - i % 2);
+        set_nibble(x + 4 * i, source[0], source[1], source[2], source[3]);
+        piccolo_first_sbox(x + 4 * i);
+    }
+    apply_xor_network(x, piccolo_mix_steps, COUNT_OF(piccolo_mix_steps), piccolo_mix_places);
+    UNROLLED_FOR (int i = 0; i < 4; i++) {
+        word *target = piccolo_byte(state, at + 2 + (unsigned)i / 2, turns) + 4 * (1 - i % 2);
+        piccolo_second_sbox(x + 4 * i);
+        UNROLLED_FOR (int b = 0; b < 4; b++) {
+            int bit = 12 - 4 * i + b;
+            target[b] = piccolo_add(target[b], x[4 * i + b], key[bit], (size_t)round + 1, side, bit,
+                                    key_bits);
+        }
+    }
+}
+
+/* Bytes 0 and 1 take the high byte of key word a and the low byte of b; 4 and 5 take the rest. */
+INLINE void piccolo_whiten(struct piccolo *cipher, word *state, int a, int b, int key_bits) {
+    const word *first = piccolo_key_word(cipher, a, key_bits);
+    const word *second = piccolo_key_word(cipher, b, key_bits);
+    UNROLLED_FOR (int bit = 0; bit < 16; bit++) {
+        state[48 + bit] = XOR(state[48 + bit], (bit < 8 ? second : first)[bit]);
+        state[16 + bit] = XOR(state[16 + bit], (bit < 8 ? first : second)[bit]);
+    }
+}
+
+INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
+                        struct lookahead ahead, bool inverse, int key_bits) {
+    const int rounds = piccolo_rounds(key_bits), last_word = key_bits == 80 ? 3 : 7;
+    struct prefetcher prefetcher = prefetch_over(ahead, 2 * (size_t)rounds);
+    word *state = cipher->state[0];
+    planes_from_rows(state, in, 64);
+    piccolo_whiten(cipher, state, inverse ? 4 : 0, inverse ? last_word : 1, key_bits);
+
+    for (int turns = 0; turns < rounds; turns++) {
+        /* Decryption takes the round keys backwards, and crosses them in its odd rounds. */
+        int round = inverse ? rounds - 1 - turns : turns;
+        unsigned left = inverse && turns % 2 ? 4 : 0;
+        piccolo_half_round(cipher, (unsigned)turns, left, round, 0, key_bits);
+        prefetch_step(&prefetcher);
+        piccolo_half_round(cipher, (unsigned)turns, left ^ 4, round, 1, key_bits);
+        prefetch_step(&prefetcher);
+    }
+
+    /* The permutation has order 4: 24 of them bring every byte home, and 30 do not. */
+    if ((rounds - 1) % 4) {
+        word *home = cipher->state[1];
+        for (unsigned i = 0; i < 8; i++)
+            UNROLLED_FOR (int b = 0; b < 8; b++)
+                piccolo_byte(home, i, 0)[b] = piccolo_byte(state, i, (unsigned)rounds - 1)[b];
+        state = home;
+    }
+    piccolo_whiten(cipher, state, inverse ? 0 : 4, inverse ? 1 : last_word, key_bits);
+    planes_to_rows(out, state, 64);
+}
+
+INLINE void piccolo_load_keys(struct piccolo *cipher, const uint8_t *keys, int key_bits) {
+    planes_from_rows(cipher->key, keys, key_bits);
+}
+
+INLINE void piccolo_encrypt(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
+                            struct lookahead ahead, int key_bits) {
+    piccolo_run(cipher, out, in, ahead, false, key_bits);
+}
+
+INLINE void piccolo_decrypt(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
+                            struct lookahead ahead, int key_bits) {
+    piccolo_run(cipher, out, in, ahead, true, key_bits);
+}
+
+BITSLICED_KERNEL(piccolo80, piccolo, 80, NULL, 0);
+BITSLICED_KERNEL(piccolo128, piccolo, 128, NULL, 0);

@@ -1,0 +1,77 @@
+/* What differs between compilers and architectures. */
+#ifndef LTBULK_COMPILER_H
+#define LTBULK_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
+#define LTBULK_X86 1
+#if !defined(_MSC_VER) || defined(__clang__) /* MSVC's AVX-512 output is untried */
+#define LTBULK_AVX512 1
+#endif
+#elif (defined(__aarch64__) && !defined(__AARCH64EB__)) || defined(_M_ARM64)
+#define LTBULK_ARM 1
+#endif
+
+#define PRAGMA(text) _Pragma(#text)
+
+/* The circuits count on full inlining and unrolling to turn index arithmetic into register names.
+ * LTBULK_COMPACT gives that up for builds that must compile quickly, such as sanitized ones. */
+#if defined(LTBULK_COMPACT)
+#define INLINE static inline
+#define UNROLLED_FOR for
+#elif defined(__clang__)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED_FOR PRAGMA(clang loop unroll(full)) for
+#elif defined(__GNUC__)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED_FOR PRAGMA(GCC unroll 128) for
+#else
+#define INLINE static __forceinline
+#define UNROLLED_FOR for
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define NOINLINE __attribute__((noinline))
+#define MAYBE_UNUSED __attribute__((unused))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2) /* into the second-level cache */
+/* Stops the compiler from interleaving neighbouring steps, which would run it out of registers. */
+#define FENCE() __asm__ volatile("" ::: "memory")
+#else
+#include <intrin.h>
+#define NOINLINE __declspec(noinline)
+#define MAYBE_UNUSED
+#define UNLIKELY(condition) (condition)
+#define ASSUME(condition) __assume(condition)
+#define FENCE() _ReadWriteBarrier()
+#ifdef LTBULK_X86
+#define PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
+#else
+#define PREFETCH(address) __prefetch(address)
+#endif
+#endif
+
+/* Code between these two may use the named instructions, whatever the build's flags. */
+#if defined(__clang__)
+#define BEGIN_TARGET(features)                                                                     \
+    PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define END_TARGET PRAGMA(clang attribute pop)
+#elif defined(__GNUC__)
+#define BEGIN_TARGET(features) PRAGMA(GCC push_options) PRAGMA(GCC target(features))
+#define END_TARGET PRAGMA(GCC pop_options)
+#else
+#define BEGIN_TARGET(features)
+#define END_TARGET
+#endif
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+
+#endif

@@ -1,0 +1,90 @@
+#include "cpu.h"
+#include "compiler.h"
+
+#if defined(LTBULK_X86)
+
+struct cpuid {
+    uint32_t eax, ebx, ecx, edx;
+};
+
+#if defined(__GNUC__) || defined(__clang__)
+static struct cpuid cpuid(uint32_t leaf) {
+    struct cpuid r;
+    __asm__("cpuid" : "=a"(r.eax), "=b"(r.ebx), "=c"(r.ecx), "=d"(r.edx) : "a"(leaf), "c"(0));
+    return r;
+}
+
+static uint32_t read_xcr0(void) {
+    uint32_t low, high;
+    /* Volatile, so that it cannot move above the check that makes it a legal instruction. */
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+#else
+static struct cpuid cpuid(uint32_t leaf) {
+    int r[4];
+    __cpuidex(r, (int)leaf, 0);
+    return (struct cpuid){(uint32_t)r[0], (uint32_t)r[1], (uint32_t)r[2], (uint32_t)r[3]};
+}
+
+static uint32_t read_xcr0(void) { return (uint32_t)_xgetbv(0); }
+#endif
+
+#define BIT(n) (UINT32_C(1) << (n))
+/* Leaf 1, ECX */
+#define SSSE3 BIT(9)
+#define AES BIT(25)
+#define XSAVE BIT(26)
+#define OSXSAVE BIT(27)
+#define AVX BIT(28)
+/* Leaf 7, EBX */
+#define AVX2 BIT(5)
+#define AVX512F BIT(16)
+#define AVX512BW BIT(30)
+#define AVX512VL BIT(31)
+/* Leaf 7, ECX */
+#define VBMI BIT(1)
+#define GFNI BIT(8)
+#define VAES BIT(9)
+/* XCR0. macOS sets the ZMM bits only on first use, so it may stop at AVX2 here. */
+#define SAVES_YMM UINT32_C(0x06)
+#define SAVES_ZMM UINT32_C(0xe0)
+
+static bool has(uint32_t bits, uint32_t wanted) { return (bits & wanted) == wanted; }
+
+static unsigned detect_levels(void) {
+    struct cpuid basic = cpuid(1);
+    if (!has(basic.ecx, SSSE3))
+        return 0;
+    if (!has(basic.ecx, AES | XSAVE | OSXSAVE | AVX) || cpuid(0).eax < 7)
+        return CPU_SSSE3;
+    struct cpuid extended = cpuid(7);
+    uint32_t saved = read_xcr0();
+    if (!has(extended.ebx, AVX2) || !has(saved, SAVES_YMM))
+        return CPU_SSSE3;
+    if (!has(extended.ebx, AVX512F | AVX512BW | AVX512VL) || !has(saved, SAVES_ZMM))
+        return CPU_SSSE3 | CPU_AVX2;
+    if (!has(extended.ecx, VBMI | GFNI | VAES))
+        return CPU_SSSE3 | CPU_AVX2 | CPU_AVX512;
+    return CPU_SSSE3 | CPU_AVX2 | CPU_AVX512 | CPU_AVX512_GFNI;
+}
+
+unsigned ltbulk_cpu_levels(void) {
+    /* CPUID is slow under a hypervisor. Threads that race here all store the same word. */
+    enum { KNOWN = 1 << 30 };
+    static volatile unsigned cached;
+    unsigned levels = cached;
+    if (!levels)
+        cached = levels = detect_levels() | KNOWN;
+    return levels & ~(unsigned)KNOWN;
+}
+
+#elif defined(LTBULK_ARM)
+
+unsigned ltbulk_cpu_levels(void) { return CPU_NEON; }
+
+#else
+
+unsigned ltbulk_cpu_levels(void) { return 0; }
+
+#endif

@@ -1,0 +1,16 @@
+/* Which instruction sets both the CPU and the operating system support. */
+#ifndef LTBULK_CPU_H
+#define LTBULK_CPU_H
+
+/* Each level stands for every feature that its back end's target names. */
+enum cpu_level {
+    CPU_SSSE3 = 1 << 0,
+    CPU_AVX2 = 1 << 1,        /* and AES-NI */
+    CPU_AVX512 = 1 << 2,      /* CPU_AVX2 and AVX-512 F, BW and VL */
+    CPU_AVX512_GFNI = 1 << 3, /* CPU_AVX512 and VBMI, GFNI and VAES */
+    CPU_NEON = 1 << 4,
+};
+
+unsigned ltbulk_cpu_levels(void);
+
+#endif

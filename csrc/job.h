@@ -1,0 +1,85 @@
+/* A call's arguments, as Python passes them down. CFFI reads this file: plain declarations only. */
+#ifndef LTBULK_JOB_H
+#define LTBULK_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What became of one record. The numbers are those of ltbulk.Status. */
+enum ltbulk_status {
+    LTBULK_OK = 0,
+    LTBULK_UNKNOWN_KEY = 3,
+    LTBULK_BAD_LENGTH = 4,
+    LTBULK_BAD_TAG = 5,
+    LTBULK_BAD_PADDING = 6
+};
+
+/* Why a whole call failed. The entry points return one of these, or a count. */
+enum ltbulk_error {
+    LTBULK_BAD_JOB = -1,
+    LTBULK_BAD_OFFSETS = -2,
+    LTBULK_NO_MEMORY = -3,
+    LTBULK_INTERRUPTED = -4
+};
+
+enum ltbulk_mode {
+    LTBULK_SINGLE_BLOCK,
+    LTBULK_ECB,
+    LTBULK_CBC,
+    LTBULK_CTR,
+    LTBULK_CMAC, /* encrypting writes tags, and decrypting checks them */
+    LTBULK_COFB,
+    LTBULK_MODE_COUNT
+};
+
+/* The order of a row's bytes, relative to the cipher's specification. */
+enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED };
+
+/* A string of bytes for each record: bytes [offsets[i], offsets[i + 1]), or, without offsets,
+ * `width` bytes from i * stride. The stride is the width, or 0 to give all records one value. */
+struct ltbulk_column {
+    uint8_t *bytes;
+    size_t size;
+    int64_t *offsets;
+    size_t width, stride;
+};
+
+struct ltbulk_job {
+    size_t backend, cipher; /* places in their lists */
+    enum ltbulk_mode mode;
+    bool decrypt;
+    size_t count; /* of records */
+
+    /* `out` has offsets if `data` has, except for CMAC. Where the two have one fixed width, they
+     * may be the same memory. Nothing else overlaps `out`. */
+    struct ltbulk_column data, out;
+    struct ltbulk_column keys, iv; /* fixed width; `iv` also holds nonces */
+    struct ltbulk_column ad, tags;
+    uint8_t *status; /* optional; starts as zeros, and gets the status of each failed record */
+
+    /* Optional: record i uses row key_index[i] of `keys`. Unsigned and aligned. */
+    const void *key_index;
+    size_t key_index_size;  /* 1, 2, 4 or 8 bytes each */
+    bool key_index_swapped; /* not in the host's byte order */
+    size_t key_count;       /* indices from here on are unknown keys */
+
+    enum ltbulk_order data_order, out_order; /* at the cipher's own input and output */
+    bool padded;                             /* ECB and CBC: PKCS#7 */
+    size_t counter_offset, counter_size;     /* CTR */
+    bool counter_little_endian;
+    size_t tag_size; /* CMAC */
+};
+
+/* One thread's piece of a job: records [first, stop). */
+struct ltbulk_part {
+    size_t first, stop;
+    /* Takes slice `slice` of each record's blocks, out of `slices`. More than one is allowed only
+     * where ltbulk_can_slice says so. */
+    size_t slice, slices;
+    /* Optional. Called every few tens of milliseconds; any result but 0 ends the work. */
+    int (*poll)(void *argument);
+    void *poll_argument;
+};
+
+#endif
