@@ -1,0 +1,47 @@
+/* Arrays of single blocks. They are rows already, so whole tiles go to the kernel where they lie.
+ */
+#include "worker.h"
+
+static void run_blocks(struct worker *worker) {
+    const struct ltbulk_job *job = &worker->job;
+    struct engine *engine = &worker->engine;
+    size_t *unknown = worker->workspace;
+    size_t lanes = engine->lanes, stop = worker->part.stop;
+
+    for (size_t first = worker->part.first; first < stop && worker_may_go_on(worker);
+         first += lanes) {
+        size_t count = min_size(lanes, stop - first);
+        const uint8_t *keys;
+        size_t failures = ltbulk_worker_key_rows(worker, first, count, &keys, unknown);
+        if (has_one_key(job))
+            ltbulk_engine_load_one_key(engine, job->keys.bytes, count);
+        else
+            ltbulk_engine_load_keys(engine, keys, count);
+
+        ltbulk_worker_hint_keys(worker, first + lanes, lanes);
+        ltbulk_worker_hint(worker, &job->data, first + lanes, lanes);
+        ltbulk_worker_hint(worker, &job->out, first, lanes);
+
+        const uint8_t *in = fixed_row(&job->data, first);
+        uint8_t *out = fixed_row(&job->out, first);
+        if (count == lanes && !failures) {
+            ltbulk_engine_run(engine, job->decrypt, out, in, count);
+            continue;
+        }
+        /* A lane with an unknown key holds an earlier record's key; its result stays in here. */
+        size_t size = engine->block_size;
+        memcpy(engine->in, in, count * size);
+        ltbulk_engine_run(engine, job->decrypt, engine->out, engine->in, count);
+        for (size_t i = 0; i < failures; i++) {
+            memset(engine->out + (unknown[i] - first) * size, 0, size);
+            ltbulk_worker_fail(worker, unknown[i], LTBULK_UNKNOWN_KEY);
+        }
+        memcpy(out, engine->out, count * size);
+    }
+}
+
+static void *lay_out(const struct worker *worker, struct scratch *scratch) {
+    return scratch_take(scratch, worker->engine.lanes * sizeof(size_t));
+}
+
+const struct walk ltbulk_block_walk = {lay_out, run_blocks};

@@ -1,0 +1,97 @@
+/* Sixteen bytes as one value, in memory order. */
+#ifndef LTBULK_CHUNK_H
+#define LTBULK_CHUNK_H
+
+#include "../bytes.h"
+
+enum { CHUNK_SIZE = 16 };
+
+#if defined(__GNUC__) && (defined(LTBULK_X86) || defined(LTBULK_ARM))
+typedef uint64_t chunk __attribute__((vector_size(CHUNK_SIZE)));
+INLINE chunk chunk_of(uint64_t first, uint64_t second) { return (chunk){first, second}; }
+INLINE uint64_t chunk_half(chunk a, int i) { return a[i]; }
+INLINE chunk chunk_xor(chunk a, chunk b) { return a ^ b; }
+INLINE chunk chunk_and(chunk a, chunk b) { return a & b; }
+INLINE chunk chunk_add(chunk a, chunk b) { return a + b; }
+#else
+typedef struct {
+    uint64_t half[2];
+} chunk;
+INLINE chunk chunk_of(uint64_t first, uint64_t second) { return (chunk){{first, second}}; }
+INLINE uint64_t chunk_half(chunk a, int i) { return a.half[i]; }
+INLINE chunk chunk_xor(chunk a, chunk b) {
+    return chunk_of(a.half[0] ^ b.half[0], a.half[1] ^ b.half[1]);
+}
+INLINE chunk chunk_and(chunk a, chunk b) {
+    return chunk_of(a.half[0] & b.half[0], a.half[1] & b.half[1]);
+}
+INLINE chunk chunk_add(chunk a, chunk b) {
+    return chunk_of(a.half[0] + b.half[0], a.half[1] + b.half[1]);
+}
+#endif
+
+INLINE chunk chunk_load(const uint8_t *bytes) {
+    chunk a;
+    memcpy(&a, bytes, CHUNK_SIZE);
+    return a;
+}
+
+INLINE void chunk_store(uint8_t *bytes, chunk a) { memcpy(bytes, &a, CHUNK_SIZE); }
+
+/* An 8-byte block is the first half of a chunk. */
+INLINE chunk block_load(const uint8_t *bytes, size_t block_size) {
+    return block_size == CHUNK_SIZE ? chunk_load(bytes) : chunk_of(load64(bytes), 0);
+}
+
+INLINE void block_store(uint8_t *bytes, chunk a, size_t block_size) {
+    if (block_size == CHUNK_SIZE)
+        chunk_store(bytes, a);
+    else
+        store64(bytes, chunk_half(a, 0));
+}
+
+/* In the rest, `size` is public and at most 16. */
+
+INLINE chunk chunk_keep_prefix(chunk a, size_t size) {
+    static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    return chunk_and(a, chunk_load((const uint8_t *)ones_then_zeros + CHUNK_SIZE - size));
+}
+
+/* The padding of CMAC and COFB: 0x80 after `size` bytes, unless they fill the chunk. */
+INLINE chunk chunk_mark_end(chunk a, size_t size) {
+    static const uint8_t marker[2 * CHUNK_SIZE] = {[CHUNK_SIZE] = 0x80};
+    return chunk_xor(a, chunk_load(marker + CHUNK_SIZE - size));
+}
+
+/* `size` bytes and then zeros. Reads nothing from `end` on. */
+INLINE chunk chunk_load_prefix(const uint8_t *bytes, size_t size, const uint8_t *end) {
+    if (UNLIKELY(end - bytes < CHUNK_SIZE)) {
+        uint8_t copy[CHUNK_SIZE] = {0};
+        memcpy(copy, bytes, size);
+        return chunk_load(copy);
+    }
+    return chunk_keep_prefix(chunk_load(bytes), size);
+}
+
+INLINE void chunk_store_prefix(uint8_t *bytes, chunk a, size_t size) {
+    if (size == CHUNK_SIZE) {
+        chunk_store(bytes, a);
+        return;
+    }
+    /* Two moves of one size, which overlap as far as they need to. */
+    uint8_t copy[CHUNK_SIZE];
+    chunk_store(copy, a);
+    if (size >= 8) {
+        memcpy(bytes, copy, 8);
+        memcpy(bytes + size - 8, copy + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(bytes, copy, 4);
+        memcpy(bytes + size - 4, copy + size - 4, 4);
+    } else if (size) {
+        bytes[0] = copy[0];
+        bytes[size / 2] = copy[size / 2];
+        bytes[size - 1] = copy[size - 1];
+    }
+}
+
+#endif

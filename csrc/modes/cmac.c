@@ -1,0 +1,73 @@
+/* CMAC (NIST SP 800-38B). Step 0 encrypts a zero block, from which the subkeys come; each later
+ * step takes a block of the message. */
+#include "chain.h"
+#include "mac.h"
+
+static size_t cmac_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
+    (void)ad_size;
+    return 1 + max_size(1, engine_blocks(&worker->engine, data_size));
+}
+
+INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, size_t step,
+                 bool uniform, size_t block_size) {
+    const struct lanes lanes = lanes_of(worker, tile);
+    const size_t at = (step - 1) * block_size;
+    for (size_t lane = 0, row = 0; lane < active; lane++, row += block_size) {
+        struct chain chain = chain_in(&lanes, lane, uniform);
+        chunk state = block_load(lanes.out + row, block_size), block;
+        if (step == 1) {
+            block_store(lanes.masks + row, double_block(state, block_size), block_size);
+            state = chunk_of(0, 0);
+        }
+        size_t left = chain.data.size - at;
+        if (left > block_size) {
+            block = block_load(chain.data.bytes + at, block_size);
+        } else {
+            chunk subkey = block_load(lanes.masks + row, block_size);
+            if (left < block_size)
+                subkey = double_block(subkey, block_size);
+            block = chunk_load_prefix(chain.data.bytes + at, left, lanes.data_end);
+            block = chunk_xor(chunk_mark_end(block, left), subkey);
+        }
+        block_store(lanes.in + row, chunk_xor(state, block), block_size);
+    }
+}
+
+INLINE void check_tag(struct worker *worker, size_t record, chunk tag) {
+    const struct ltbulk_column *tags = &worker->job.tags;
+    size_t size = worker->job.tag_size;
+    struct span given;
+    if (!span_at(tags, record, &given))
+        worker->error = LTBULK_BAD_OFFSETS;
+    else if (given.size != size)
+        ltbulk_worker_fail(worker, record, LTBULK_BAD_LENGTH);
+    else if (!tags_match(chunk_keep_prefix(tag, size),
+                         chunk_load_prefix(given.bytes, size, tags->bytes + tags->size)))
+        ltbulk_worker_fail(worker, record, LTBULK_BAD_TAG);
+}
+
+INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform,
+                   size_t block_size) {
+    const struct lanes lanes = lanes_of(worker, tile);
+    for (size_t lane = 0; lane < count; lane++) {
+        struct chain chain = chain_in(&lanes, lane, uniform);
+        chunk tag = block_load(lanes.out + lane * block_size, block_size);
+        if (worker->job.decrypt)
+            check_tag(worker, chain.record, tag);
+        else
+            chunk_store_prefix(chain.out, tag, worker->job.tag_size);
+    }
+}
+
+static void cmac_feed(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+    if (step == 0)
+        memset(worker->engine.in, 0, active * worker->engine.block_size);
+    else
+        SPECIALISE(feed, worker, tile, active, step);
+}
+
+static void cmac_finish(struct worker *worker, const struct tile *tile) {
+    SPECIALISE(finish, worker, tile, tile->count);
+}
+
+const struct chain_mode ltbulk_cmac_chain = {cmac_steps, cmac_feed, cmac_finish};

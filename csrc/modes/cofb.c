@@ -1,0 +1,112 @@
+/* The COFB mode of GIFT-COFB. Step 0 encrypts the nonce. Each later step takes a 16-byte piece of
+ * the associated data (at least one, even if it is empty) and then of the message. */
+#include "chain.h"
+#include "mac.h"
+
+enum { PIECE = 16 };
+
+INLINE size_t pieces_in(size_t size) { return (size + PIECE - 1) / PIECE; }
+INLINE size_t ad_pieces_in(size_t size) { return pieces_in(size) + (size == 0); }
+INLINE size_t message_size(size_t data_size, bool opening) {
+    return data_size - (opening ? AEAD_TAG_SIZE : 0);
+}
+
+static size_t cofb_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
+    return 1 + ad_pieces_in(ad_size) + pieces_in(message_size(data_size, worker->job.decrypt));
+}
+
+INLINE uint64_t triple64(uint64_t x) { return x ^ double64(x); }
+
+/* The mask says where a piece stands; `left` counts its bytes and those after it. */
+INLINE uint64_t next_mask(uint64_t mask, size_t left) {
+    if (left > PIECE)
+        return double64(mask);
+    return left == PIECE ? triple64(mask) : triple64(triple64(mask));
+}
+
+INLINE void feed_lane(const struct lanes *lanes, size_t lane, const struct chain *chain,
+                      size_t step, bool opening) {
+    const uint8_t *state = lanes->out + lane * PIECE;
+    uint8_t *kept_mask = lanes->masks + lane * sizeof(uint64_t);
+    uint64_t high = load64_be(state), mask = step == 1 ? high : load64(kept_mask);
+    size_t size = message_size(chain->data.size, opening), ad_pieces = ad_pieces_in(chain->ad.size);
+    chunk piece;
+    if (step <= ad_pieces) {
+        size_t at = (step - 1) * PIECE, left = chain->ad.size - at;
+        mask = next_mask(mask, left);
+        if (size == 0 && left <= PIECE)
+            mask = triple64(triple64(mask));
+        if (left >= PIECE)
+            piece = chunk_load(chain->ad.bytes + at);
+        else
+            piece =
+                chunk_mark_end(chunk_load_prefix(chain->ad.bytes + at, left, lanes->ad_end), left);
+    } else {
+        size_t at = (step - 1 - ad_pieces) * PIECE, left = size - at;
+        mask = next_mask(mask, left);
+        /* The input is read once, so that what is authenticated is what was decrypted. */
+        if (left >= PIECE) {
+            chunk given = chunk_load(chain->data.bytes + at),
+                  result = chunk_xor(given, chunk_load(state));
+            chunk_store(chain->out + at, result);
+            piece = opening ? result : given;
+        } else {
+            chunk given = chunk_load_prefix(chain->data.bytes + at, left, lanes->data_end);
+            chunk result = chunk_keep_prefix(chunk_xor(given, chunk_load(state)), left);
+            chunk_store_prefix(chain->out + at, result, left);
+            piece = chunk_mark_end(opening ? result : given, left);
+        }
+    }
+    store64(kept_mask, mask);
+    /* The state's halves trade places, and the high one is rotated left by a bit. */
+    chunk feedback =
+        chunk_of(load64(state + 8) ^ big_endian64(mask), big_endian64(high << 1 | high >> 63));
+    chunk_store(lanes->in + lane * PIECE, chunk_xor(feedback, piece));
+}
+
+INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, size_t step,
+                 bool uniform) {
+    const struct lanes lanes = lanes_of(worker, tile);
+    const struct ltbulk_column nonces = worker->job.iv;
+    const bool opening = worker->job.decrypt;
+    if (step == 0) {
+        for (size_t lane = 0; lane < active; lane++)
+            memcpy(lanes.in + lane * PIECE,
+                   fixed_row(&nonces, chain_in(&lanes, lane, uniform).record), PIECE);
+        return;
+    }
+    for (size_t lane = 0; lane < active; lane++) {
+        struct chain chain = chain_in(&lanes, lane, uniform);
+        feed_lane(&lanes, lane, &chain, step, opening);
+    }
+}
+
+INLINE void finish(struct worker *worker, const struct tile *tile, bool uniform) {
+    const struct lanes lanes = lanes_of(worker, tile);
+    const bool opening = worker->job.decrypt;
+    for (size_t lane = 0, count = tile->count; lane < count; lane++) {
+        struct chain chain = chain_in(&lanes, lane, uniform);
+        size_t size = message_size(chain.data.size, opening);
+        chunk tag = chunk_load(lanes.out + lane * PIECE);
+        if (!opening)
+            chunk_store(chain.out + size, tag);
+        else if (UNLIKELY(!tags_match(tag, chunk_load(chain.data.bytes + size))))
+            ltbulk_worker_fail(worker, chain.record, LTBULK_BAD_TAG);
+    }
+}
+
+static void cofb_feed(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+    if (tile->uniform)
+        feed(worker, tile, active, step, true);
+    else
+        feed(worker, tile, active, step, false);
+}
+
+static void cofb_finish(struct worker *worker, const struct tile *tile) {
+    if (tile->uniform)
+        finish(worker, tile, true);
+    else
+        finish(worker, tile, false);
+}
+
+const struct chain_mode ltbulk_cofb_chain = {cofb_steps, cofb_feed, cofb_finish};

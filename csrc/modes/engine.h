@@ -1,0 +1,59 @@
+/* A cipher as the modes see it: keys go in, and rows of blocks come out encrypted or decrypted.
+ * The engine chooses between the wide and the narrow kernel, and converts byte orders. */
+#ifndef LTBULK_ENGINE_H
+#define LTBULK_ENGINE_H
+
+#include "../job.h"
+#include "../kernel.h"
+#include "scratch.h"
+
+/* The engine's rows can be read and written this far outside their lanes, which lets the modes
+ * copy in bursts of a fixed size. */
+enum { ROW_SLACK = 128 };
+
+struct engine {
+    size_t lanes, key_size, block_size;
+    uint8_t *keys, *in, *out; /* a tile of rows each, for the mode to use */
+
+    /* What to fetch during the next run. */
+    uintptr_t *hints;
+    size_t hint_count, hint_capacity;
+
+    size_t runs; /* a rough measure of time spent, in runs of a narrow kernel */
+
+    const struct kernel *wide, *kernel;
+    uint8_t *context, *reordered;
+    const uint8_t *one_key; /* the key in the first `one_key_lanes` lanes, if they all have one */
+    size_t one_key_lanes;
+    enum ltbulk_order in_order, out_order;
+};
+
+void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch);
+
+/* In these three, `count` lanes matter but the rows must be a whole tile. Keys serve any later run
+ * with no greater a count. */
+void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t count);
+void ltbulk_engine_load_one_key(struct engine *engine, const uint8_t *key, size_t count);
+void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
+                       size_t count);
+
+INLINE const struct kernel *engine_kernel_for(const struct engine *engine, size_t count) {
+    return count <= engine->wide->narrow_limit ? engine->wide->narrow : engine->wide;
+}
+
+/* Copies with a size that the compiler can see, so that none becomes a call. */
+INLINE void copy_key(uint8_t *to, const uint8_t *from, size_t key_size) {
+    if (key_size == 16)
+        memcpy(to, from, 16);
+    else if (key_size == 10)
+        memcpy(to, from, 10);
+    else
+        memcpy(to, from, key_size);
+}
+
+/* How many blocks hold `size` bytes. Blocks have 8 or 16, and a division would be slow. */
+INLINE size_t engine_blocks(const struct engine *engine, size_t size) {
+    return engine->block_size == 8 ? (size + 7) / 8 : (size + 15) / 16;
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* Finding a record's key, input and output, and deciding whether it can be processed.
+ *
+ * Another thread may be changing indices and offsets. Each is read once, through a volatile
+ * pointer, and only that copy is checked and used. */
+#ifndef LTBULK_RECORDS_H
+#define LTBULK_RECORDS_H
+
+#include "../bytes.h"
+#include "../job.h"
+
+enum { AEAD_TAG_SIZE = 16 };
+
+/* The sizes that a job's records may have, and the size of the result for each. */
+struct size_rule {
+    size_t least, most;
+    size_t zero_bits;   /* must be clear in a size */
+    size_t keep, added; /* the result has (size & keep) + added bytes, where `added` may wrap */
+};
+
+INLINE struct size_rule size_rule_of(const struct ltbulk_job *job, size_t block_size) {
+    const size_t all = SIZE_MAX, most = SIZE_MAX / 2 - AEAD_TAG_SIZE, partial = block_size - 1;
+    switch (job->mode) {
+    case LTBULK_ECB:
+    case LTBULK_CBC:
+        if (job->padded && !job->decrypt)
+            return (struct size_rule){0, most, 0, ~partial, block_size};
+        return (struct size_rule){job->padded ? block_size : 0, most, partial, all, 0};
+    case LTBULK_CTR: /* once the counter has come round, keystream would repeat */
+        if (job->counter_size < sizeof(size_t))
+            return (struct size_rule){0, block_size << 8 * job->counter_size, 0, all, 0};
+        return (struct size_rule){0, most, 0, all, 0};
+    case LTBULK_CMAC:
+        return (struct size_rule){0, most, 0, 0, job->decrypt ? 0 : job->tag_size};
+    case LTBULK_COFB:
+        if (job->decrypt)
+            return (struct size_rule){AEAD_TAG_SIZE, most, 0, all, 0 - (size_t)AEAD_TAG_SIZE};
+        return (struct size_rule){0, most, 0, all, AEAD_TAG_SIZE};
+    default:
+        return (struct size_rule){block_size, block_size, 0, all, 0};
+    }
+}
+
+INLINE bool size_allowed(const struct size_rule *rule, size_t size) {
+    return size - rule->least <= rule->most - rule->least && !(size & rule->zero_bits);
+}
+
+INLINE size_t result_size(const struct size_rule *rule, size_t size) {
+    return (size & rule->keep) + rule->added;
+}
+
+struct span {
+    uint8_t *bytes;
+    size_t size;
+};
+
+INLINE uint64_t offset_at(const struct ltbulk_column *column, size_t i) {
+    return (uint64_t)((const volatile int64_t *)column->offsets)[i];
+}
+
+INLINE uint8_t *fixed_row(const struct ltbulk_column *column, size_t i) {
+    return column->bytes + i * column->stride;
+}
+
+/* False if the offsets run backwards or past the end. */
+INLINE bool span_at(const struct ltbulk_column *column, size_t i, struct span *span) {
+    if (!column->offsets) {
+        *span = (struct span){fixed_row(column, i), column->width};
+        return true;
+    }
+    uint64_t start = offset_at(column, i), stop = offset_at(column, i + 1);
+    if (UNLIKELY(start > stop || stop > column->size))
+        return false;
+    *span = (struct span){column->bytes + start, (size_t)(stop - start)};
+    return true;
+}
+
+INLINE uint64_t key_index_at(const struct ltbulk_job *job, size_t i) {
+    const volatile void *index = job->key_index;
+    size_t size = job->key_index_size;
+    uint64_t row = size == 8   ? ((const volatile uint64_t *)index)[i]
+                   : size == 4 ? ((const volatile uint32_t *)index)[i]
+                   : size == 2 ? ((const volatile uint16_t *)index)[i]
+                               : ((const volatile uint8_t *)index)[i];
+    return UNLIKELY(job->key_index_swapped) ? reverse_bytes64(row) >> (64 - 8 * size) : row;
+}
+
+/* False if the key is unknown. */
+INLINE bool key_at(const struct ltbulk_job *job, size_t i, const uint8_t **key) {
+    uint64_t row = i;
+    if (job->key_index) {
+        row = key_index_at(job, i);
+        if (UNLIKELY(row >= job->key_count))
+            return false;
+    }
+    *key = fixed_row(&job->keys, (size_t)row);
+    return true;
+}
+
+INLINE bool has_one_key(const struct ltbulk_job *job) { return job->keys.stride == 0; }
+
+#endif

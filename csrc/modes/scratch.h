@@ -1,0 +1,40 @@
+/* One aligned heap block for all of a run's working memory, since a thread's stack may be small.
+ *
+ * Lay it out twice: first with no memory, to learn the size, and again after scratch_allocate. */
+#ifndef LTBULK_SCRATCH_H
+#define LTBULK_SCRATCH_H
+
+#include <stdlib.h>
+
+#include "../kernel.h"
+#include "../wipe.h"
+
+struct scratch {
+    uint8_t *block, *start;
+    size_t used;
+};
+
+INLINE size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+INLINE void *scratch_take(struct scratch *scratch, size_t size) {
+    size_t at = scratch->used;
+    scratch->used += round_up(size, CONTEXT_ALIGNMENT);
+    return scratch->start ? scratch->start + at : NULL;
+}
+
+/* The memory starts as zeros. */
+INLINE bool scratch_allocate(struct scratch *scratch) {
+    scratch->block = calloc(1, scratch->used + CONTEXT_ALIGNMENT);
+    if (!scratch->block)
+        return false;
+    scratch->start = scratch->block + (0 - (uintptr_t)scratch->block) % CONTEXT_ALIGNMENT;
+    scratch->used = 0;
+    return true;
+}
+
+INLINE void scratch_release(struct scratch *scratch) {
+    wipe(scratch->start, scratch->used);
+    free(scratch->block);
+}
+
+#endif
