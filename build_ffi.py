@@ -1,0 +1,31 @@
+"""Describes the one extension module to CFFI. setup.py builds it."""
+
+import re
+from pathlib import Path
+
+from cffi import FFI
+
+CSRC = Path("csrc")
+
+
+def declarations(header: str) -> str:
+    """A header without its preprocessor lines, which CFFI cannot read."""
+    return re.sub(r"(?m)^#.*$", "", (CSRC / header).read_text(encoding="utf-8"))
+
+
+def files(pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in CSRC.rglob(pattern))
+
+
+ffi = FFI()
+ffi.cdef(declarations("job.h") + declarations("ltbulk.h"))
+ffi.cdef('extern "Python" int ltbulk_poll(void *);')
+ffi.set_source(
+    "ltbulk._cffi",
+    '#include "ltbulk.h"',
+    sources=files("*.c"),
+    depends=files("*.h"),
+    include_dirs=[str(CSRC)],
+    define_macros=[("Py_LIMITED_API", "0x030A0000")],
+    py_limited_api=True,
+)

@@ -1,0 +1,39 @@
+"""Decrypt sensor data in bulk, when every device has its own key.
+
+Each function takes a cipher, an array of records and their keys, and processes hundreds of
+records at a time on the fastest constant-time kernel that the CPU has.
+"""
+
+from ._backends import backends
+from ._cipher import Cipher, ciphers
+from ._errors import AuthenticationError, RecordError, Result, Status
+from ._functions import cmac, decrypt, encrypt, seal, try_decrypt, try_unseal, unseal, verify_cmac
+from ._modes import CBC, CTR, ECB
+from ._ragged import Ragged
+
+__all__ = [
+    "CBC",
+    "CTR",
+    "ECB",
+    "AuthenticationError",
+    "Cipher",
+    "Ragged",
+    "RecordError",
+    "Result",
+    "Status",
+    "backends",
+    "ciphers",
+    "cmac",
+    "decrypt",
+    "encrypt",
+    "seal",
+    "try_decrypt",
+    "try_unseal",
+    "unseal",
+    "verify_cmac",
+]
+
+# Pickles and tracebacks then name the public module, so the private ones are free to move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+del _name

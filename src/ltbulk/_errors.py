@@ -1,0 +1,75 @@
+"""What can go wrong with single records, and the two ways of hearing about it."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Status(IntEnum):
+    """What became of a record. Of several faults, the lowest number applies."""
+
+    OK = 0
+    MISSING = 1
+    BAD_ENCODING = 2
+    UNKNOWN_KEY = 3
+    BAD_LENGTH = 4
+    BAD_TAG = 5
+    BAD_PADDING = 6
+
+
+class Result(NamedTuple):
+    """What the ``try_`` functions return.
+
+    Attributes:
+        data: The records. A failed one is zeros where records have a fixed width, else empty.
+        status: An ``(n,)`` ``uint8`` array of :class:`Status` values.
+    """
+
+    data: Any
+    status: NDArray[np.uint8]
+
+    def __repr__(self) -> str:
+        return f"<Result of {len(self.status)} records, {np.count_nonzero(self.status)} failed>"
+
+
+class RecordError(ValueError):
+    """Some records could not be processed.
+
+    Attributes:
+        rows: Which records failed, in ascending order.
+        status: The :class:`Status` value of each of those.
+    """
+
+    def __init__(self, message: str, rows: NDArray[np.intp], status: NDArray[np.uint8]) -> None:
+        super().__init__(message)
+        self.rows = rows
+        self.status = status
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.rows, self.status), vars(self)
+
+
+class AuthenticationError(RecordError):
+    """At least one record's tag is wrong: it was altered, or the key, nonce or ``ad`` differs."""
+
+
+def record_error(status: NDArray[np.uint8], sizes: str, advice: str) -> RecordError:
+    """The error for a call's statuses. ``sizes`` says which sizes a record may have."""
+    causes = {
+        Status.UNKNOWN_KEY: "key_index is negative or past the end of keys",
+        Status.BAD_LENGTH: f"each record of data must have {sizes}",
+        Status.BAD_TAG: "the record was altered, or its key, nonce or ad is wrong",
+        Status.BAD_PADDING: "the record was altered, or its key or IV is wrong",
+    }
+    rows = np.flatnonzero(status)
+    faults = status[rows]
+    kinds = [Status(kind) for kind in np.flatnonzero(np.bincount(faults)).tolist()]
+    details = "; ".join(
+        f"{np.count_nonzero(faults == kind)} {kind.name}, first in row "
+        f"{rows[np.argmax(faults == kind)]} ({causes[kind]})"
+        for kind in kinds
+    )
+    error = AuthenticationError if Status.BAD_TAG in kinds else RecordError
+    return error(f"{len(rows)} of {len(status)} records failed: {details}{advice}", rows, faults)

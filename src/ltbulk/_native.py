@@ -1,0 +1,167 @@
+"""The one module that touches CFFI. csrc/job.h and csrc/ltbulk.h document what it calls."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from types import TracebackType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._cffi import ffi, lib
+
+SINGLE_BLOCK: int = lib.LTBULK_SINGLE_BLOCK
+ECB: int = lib.LTBULK_ECB
+CBC: int = lib.LTBULK_CBC
+CTR: int = lib.LTBULK_CTR
+CMAC: int = lib.LTBULK_CMAC
+SPEC_ORDER: int = lib.LTBULK_SPEC_ORDER
+REVERSED: int = lib.LTBULK_REVERSED
+
+_BYTES = ffi.typeof("uint8_t[]")
+_OFFSETS = ffi.typeof("int64_t[]")
+_JOB = ffi.typeof("struct ltbulk_job *")
+_PART = ffi.typeof("struct ltbulk_part *")
+
+
+class CipherInfo(NamedTuple):
+    place: int
+    name: str
+    key_size: int
+    block_size: int
+    mode: int
+
+    @property
+    def authenticated(self) -> bool:
+        return self.mode != SINGLE_BLOCK
+
+
+def _listed(entry: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
+    return enumerate(itertools.takewhile(bool, map(entry, itertools.count())))
+
+
+CIPHERS = [
+    CipherInfo(place, ffi.string(c.name).decode(), c.key_size, c.block_size, c.mode)
+    for place, c in _listed(lib.ltbulk_cipher)
+]
+#: Name to place, fastest first.
+BACKENDS: dict[str, int] = {
+    ffi.string(name).decode(): place for place, name in _listed(lib.ltbulk_backend_name)
+}
+USABLE_BACKENDS = {name: at for name, at in BACKENDS.items() if lib.ltbulk_backend_usable(at)}
+
+
+def lanes(backend: str, cipher: CipherInfo) -> int:
+    """The number of blocks in a tile."""
+    return int(lib.ltbulk_lanes(BACKENDS[backend], cipher.place))
+
+
+def narrow_limit(backend: str, cipher: CipherInfo) -> int:
+    """Up to this many blocks go to the cipher's narrow kernel."""
+    return int(lib.ltbulk_narrow_limit(BACKENDS[backend], cipher.place))
+
+
+class Part(NamedTuple):
+    """Records ``first`` to ``stop``, or one slice of each of them."""
+
+    first: int
+    stop: int
+    slice: int = 0
+    slices: int = 1
+
+
+_raised_in_poll = threading.local()
+
+
+def _keep_exception(_: type, error: BaseException, __: TracebackType | None) -> None:
+    _raised_in_poll.error = error
+
+
+def _poll(should_stop: Any) -> bool:
+    # Entering Python is also what lets signal handlers run during a long call.
+    return should_stop != ffi.NULL and bool(ffi.from_handle(should_stop)())
+
+
+ffi.def_extern(name="ltbulk_poll", error=1, onerror=_keep_exception)(_poll)
+
+
+def _checked(result: int) -> int:
+    if result >= 0:
+        return result
+    if result == lib.LTBULK_NO_MEMORY:
+        raise MemoryError("could not allocate working memory for the cipher")
+    if result == lib.LTBULK_BAD_OFFSETS:
+        raise ValueError(
+            "the offsets of a Ragged must stay in order and inside its values; "
+            "they were changed after it was made"
+        )
+    if result == lib.LTBULK_INTERRUPTED:
+        raise vars(_raised_in_poll).pop("error", KeyboardInterrupt())
+    raise ValueError("the arguments changed size during the call")
+
+
+class Job:
+    """A ``struct ltbulk_job``, and the buffers that it points into.
+
+    Holding a buffer keeps its memory alive, and keeps its owner from resizing it.
+    """
+
+    __slots__ = ("_buffers", "_job")
+
+    def __init__(self, fields: dict[str, int]) -> None:
+        self._job = ffi.new(_JOB, fields)
+        self._buffers: list[object] = []
+
+    def _hold(self, kind: Any, array: NDArray[Any], writable: bool = False) -> Any:
+        buffer = ffi.from_buffer(kind, array, writable)
+        self._buffers.append(buffer)
+        return buffer
+
+    def set_rows(self, name: str, rows: NDArray[Any], width: int, repeated: bool = False) -> None:
+        """Points a column at rows of one width, or at one row that all records share."""
+        buffer = self._hold(_BYTES, rows, name == "out")
+        setattr(self._job, name, (buffer, len(buffer), ffi.NULL, width, 0 if repeated else width))
+
+    def set_ragged(self, name: str, values: NDArray[Any], offsets: NDArray[np.int64]) -> None:
+        buffer = self._hold(_BYTES, values, name == "out")
+        borders = self._hold(_OFFSETS, offsets, name == "out")
+        if len(borders) <= self._job.count:
+            _checked(lib.LTBULK_BAD_JOB)
+        setattr(self._job, name, (buffer, len(buffer), borders, 0, 0))
+
+    def set_key_index(self, index: NDArray[np.integer], key_count: int) -> None:
+        buffer, size = self._hold(_BYTES, index), index.itemsize
+        if len(buffer) != self._job.count * size:
+            _checked(lib.LTBULK_BAD_JOB)
+        # C reads them as unsigned, so negative ones must lie beyond the table.
+        if index.dtype.kind == "i":
+            key_count = min(key_count, 1 << (8 * size - 1))
+        self._job.key_index, self._job.key_index_size = buffer, size
+        self._job.key_index_swapped = not index.dtype.isnative
+        self._job.key_count = key_count
+
+    def set_out_order(self, order: int) -> None:
+        self._job.out_order = order
+
+    def new_status(self) -> NDArray[np.uint8]:
+        status = np.zeros(self._job.count, np.uint8)
+        self._job.status = self._hold(_BYTES, status, True)
+        return status
+
+    def result_size(self, size: int) -> int:
+        """The room that the result of such a record needs; negative if there can be none."""
+        return int(lib.ltbulk_result_size(self._job, size))
+
+    def can_slice(self) -> bool:
+        return bool(lib.ltbulk_can_slice(self._job))
+
+    def plan(self) -> int:
+        return _checked(lib.ltbulk_plan(self._job))
+
+    def run(self, part: Part, should_stop: Callable[[], bool] | None = None) -> int:
+        handle = ffi.NULL if should_stop is None else ffi.new_handle(should_stop)
+        return _checked(lib.ltbulk_run(self._job, ffi.new(_PART, (*part, lib.ltbulk_poll, handle))))
+
+    def pack(self) -> int:
+        return _checked(lib.ltbulk_pack(self._job))
