@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, settings
 
 import ltbulk
 
-pytest.register_assert_rewrite("helpers")
+pytest.register_assert_rewrite("helpers", "messages")
 
 from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS  # noqa: E402
 
@@ -27,6 +27,12 @@ def pytest_report_header():
 def _default_environment(monkeypatch):
     for variable in ("LTBULK_BACKEND", "LTBULK_THREADS", "OMP_NUM_THREADS"):
         monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Lets even the smallest calls use threads."""
+    monkeypatch.setattr("ltbulk._threads.BLOCKS_PER_THREAD", 1)
 
 
 @pytest.fixture(params=BLOCK_CIPHERS)

@@ -1,15 +1,17 @@
 """Inputs with their reference answers, and the assertions that many tests share."""
 
 import contextlib
+import ctypes
 import functools
+import mmap
 import re
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from reference import CIPHERS
 
 import ltbulk
-from reference import CIPHERS
 
 AUTHENTICATED = {"gift-cofb", "ascon-aead128"}
 BLOCK_CIPHERS = [cipher.name for cipher in ltbulk.ciphers() if cipher.name not in AUTHENTICATED]
@@ -42,6 +44,26 @@ def as_numbers(rows):
 def untouched_like(rows):
     """Return an array for out= in which any write shows."""
     return np.full(rows.shape, UNTOUCHED, np.uint8)
+
+
+@functools.cache
+def _mprotect():
+    mprotect = ctypes.CDLL(None).mprotect
+    mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+    return mprotect
+
+
+def fenced(array, edge):
+    """Copy an array so that its start or end touches a page that faults on any access."""
+    page = mmap.PAGESIZE
+    inside = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, page + inside + page), np.uint8)
+    for offset in (0, page + inside):
+        assert _mprotect()(memory.ctypes.data + offset, page, 0) == 0
+    start = page if edge == "start" else page + inside - array.nbytes
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 @functools.cache

@@ -1,9 +1,9 @@
 """Listing and choosing back ends."""
 
 import pytest
+from helpers import assert_same, key_per_block, refused
 
 import ltbulk
-from helpers import assert_same, key_per_block, refused
 
 FASTEST_FIRST = ["avx512gfni", "avx512", "avx2", "ssse3", "neonaes", "neon", "portable"]
 UNAVAILABLE = [name for name in [*FASTEST_FIRST, "avx", "fastest"] if name not in ltbulk.backends()]

@@ -6,9 +6,9 @@ import traceback
 
 import numpy as np
 import pytest
+from helpers import UNTOUCHED, as_items, as_numbers, key_per_block, refused, untouched_like
 
 import ltbulk
-from helpers import UNTOUCHED, as_items, as_numbers, key_per_block, refused, untouched_like
 
 N = 7  # unlike any size, so that a count in a message is not mistaken for one
 

@@ -3,10 +3,10 @@
 import pickle
 
 import pytest
-
-import ltbulk
 from helpers import BLOCK_CIPHERS, assert_same, key_per_block, refused
 from reference import CIPHERS
+
+import ltbulk
 
 
 def test_ciphers_lists_each_name_once():

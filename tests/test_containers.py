@@ -5,10 +5,10 @@ import mmap
 
 import numpy as np
 import pytest
-
-import ltbulk
 from helpers import as_items, as_numbers, as_rows, assert_same, key_per_block, key_table, one_key
 from reference import CIPHERS
+
+import ltbulk
 
 COUNTS = [0, 1, 2, 600]
 

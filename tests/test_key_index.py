@@ -4,8 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-
-import ltbulk
 from helpers import (
     LARGE,
     UNTOUCHED,
@@ -16,6 +14,8 @@ from helpers import (
     refused,
     untouched_like,
 )
+
+import ltbulk
 
 UNKNOWN_KEY = 3
 INDEX_DTYPES = ["i1", "u1"] + [

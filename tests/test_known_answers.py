@@ -1,10 +1,10 @@
 """Published vectors and the answers of public implementations, on every back end."""
 
 import numpy as np
-
-import ltbulk
 from helpers import as_rows, assert_same
 from known_answers import BLOCKS
+
+import ltbulk
 
 
 def test_single_blocks(name, backend):

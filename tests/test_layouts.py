@@ -4,7 +4,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
 from helpers import LARGE, as_items, as_numbers, assert_same, key_per_block, key_table, one_key
 
 

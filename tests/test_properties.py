@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS, Batch, as_rows, assert_same
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import CIPHERS
 
 import ltbulk
-from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS, Batch, as_rows, assert_same
-from reference import CIPHERS
 
 pytestmark = pytest.mark.parametrize("name", BLOCK_CIPHERS)
 

@@ -5,7 +5,6 @@ import random
 
 import pytest
 from cryptography.hazmat.primitives import ciphers, cmac, padding
-
 from known_answers import AEAD, BLOCKS
 from reference import CIPHERS, BlockCipher, cofb, modes
 

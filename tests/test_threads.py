@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from helpers import BLOCK_CIPHERS, KEYINGS, LARGE, assert_same, key_per_block, one_key, refused
 
 import ltbulk
-from helpers import BLOCK_CIPHERS, KEYINGS, LARGE, assert_same, key_per_block, one_key, refused
 
 
 @pytest.fixture(scope="module")
@@ -114,10 +114,13 @@ def test_concurrent_calls_do_not_disturb_each_other():
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_stops_a_long_call(threads):
+@pytest.mark.parametrize("mode", [None, ltbulk.CTR(bytes(8)), ltbulk.CBC(bytes(8))], ids=repr)
+def test_ctrl_c_stops_a_long_call(threads, mode):
     # Zero pages cost nothing until they are written, and the call should write few of them.
     data = np.zeros((2**26, 8), np.uint8)
     samples = data[:: 2**16]
+    if mode:
+        data = data.reshape(1, -1)
     returned = threading.Event()
 
     def interrupt_once_writing_starts():
@@ -129,7 +132,13 @@ def test_ctrl_c_stops_a_long_call(threads):
     def call():
         try:
             ltbulk.encrypt(
-                "present80", data, bytes(10), out=data, threads=threads, backend="portable"
+                "present80",
+                data,
+                bytes(10),
+                mode=mode,
+                out=data,
+                threads=threads,
+                backend="portable",
             )
         finally:
             returned.set()

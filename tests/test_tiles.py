@@ -1,13 +1,10 @@
 """Every kernel, at sizes around every tile width. Rows differ, so that exchanged lanes show."""
 
-import ctypes
-import mmap
 import os
 
 import numpy as np
 import pytest
-
-from helpers import DIRECTIONS, DISTINCT_ROWS, KEYINGS, TILE_EDGES, assert_same
+from helpers import DIRECTIONS, DISTINCT_ROWS, KEYINGS, TILE_EDGES, assert_same, fenced
 
 # Every small size, since the change from a narrow kernel to tiles lies somewhere among them.
 SIZES = sorted({*range(41), *TILE_EDGES, 1023, 1024, 1025, DISTINCT_ROWS})
@@ -18,21 +15,6 @@ def test_sizes(name, backend, keying):
         for n in SIZES:
             batch = keying(name, n, direction)
             assert_same(batch.run(backend=backend), batch.expected, f"({direction}, n={n})")
-
-
-def fenced(array, edge):
-    """Copy an array so that its start or end touches a page that faults on any access."""
-    page = mmap.PAGESIZE
-    inside = -(-array.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, page + inside + page), np.uint8)
-    mprotect = ctypes.CDLL(None).mprotect
-    mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
-    for offset in (0, page + inside):
-        assert mprotect(memory.ctypes.data + offset, page, 0) == 0
-    start = page if edge == "start" else page + inside - array.nbytes
-    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs mprotect")

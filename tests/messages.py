@@ -1,0 +1,222 @@
+"""Batches of whole messages with their reference answers, for every mode."""
+
+import functools
+import random
+from dataclasses import dataclass
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+import pytest
+from reference import CIPHERS, cofb, modes
+
+import ltbulk
+from ltbulk import Ragged, _native
+from ltbulk._cipher import find_cipher
+
+TABLE_SIZE = 61
+KEYINGS = ["each", "one", "table"]
+
+
+def quick(name):
+    """The cipher on the package's single blocks, which other tests compare with the reference."""
+    return CIPHERS[name]._replace(
+        encrypt=lambda key, block: ltbulk.encrypt(name, block, key),
+        decrypt=lambda key, block: ltbulk.decrypt(name, block, key),
+    )
+
+
+def lanes(backend, name):
+    return _native.lanes(backend, find_cipher(name))
+
+
+def narrow_limit(backend, name):
+    return _native.narrow_limit(backend, find_cipher(name))
+
+
+class Scheme(NamedTuple):
+    """A cipher in a mode."""
+
+    name: str
+    mode: str
+
+    def __str__(self):
+        return self.name if self.mode == "cofb" else f"{self.name}-{self.mode}"
+
+    @property
+    def block_cipher(self):
+        return "giftb128" if self.mode == "cofb" else self.name
+
+    @property
+    def block(self):
+        return CIPHERS[self.block_cipher].block_size
+
+    @property
+    def padded(self):
+        return self.mode.endswith("pkcs7")
+
+    @property
+    def has_iv(self):
+        return self.mode.startswith(("cbc", "ctr", "cofb"))
+
+    def fit(self, length):
+        """Round a length up to one that the mode takes."""
+        return length + -length % self.block if self.mode in ("ecb", "cbc") else length
+
+    def reference(self, key, iv, ad, plain, cipher=None):
+        cipher = cipher or quick(self.block_cipher)
+        if self.mode == "cofb":
+            with mock.patch.object(cofb, "encrypt_b", cipher.encrypt):
+                return cofb.seal(key, iv, ad, plain)
+        if self.mode == "cmac":
+            return modes.cmac(cipher, key, plain)
+        if self.mode == "ctr":
+            return modes.ctr(cipher, key, iv, plain)
+        if self.padded:
+            plain = modes.pkcs7_pad(plain, self.block)
+        if self.has_iv:
+            return modes.cbc_encrypt(cipher, key, iv, plain)
+        return modes.ecb_encrypt(cipher, key, plain)
+
+    def options(self, iv, ad):
+        if self.mode == "cofb":
+            return {"nonce": iv, "ad": ad}
+        if self.mode == "cmac":
+            return {}
+        if self.mode == "ctr":
+            return {"mode": ltbulk.CTR(iv)}
+        padding = "pkcs7" if self.padded else None
+        if self.has_iv:
+            return {"mode": ltbulk.CBC(iv, padding=padding)}
+        return {"mode": ltbulk.ECB(padding=padding)}
+
+
+COFB = Scheme("gift-cofb", "cofb")
+BLOCK_MODES = ["ecb", "ecb-pkcs7", "cbc", "cbc-pkcs7", "ctr", "cmac"]
+
+
+def schemes(names, modes=(*BLOCK_MODES, "cofb")):
+    found = [Scheme(name, mode) for name in names for mode in modes if mode != "cofb"]
+    return found + [COFB] * ("cofb" in modes)
+
+
+def each(found):
+    return pytest.mark.parametrize("scheme", found, ids=str)
+
+
+#: Every mode at each block size and key size, with and without a narrow kernel.
+SIZED = schemes(["present80", "gift128"])
+REVERSIBLE = [scheme for scheme in SIZED if scheme.mode != "cmac"]
+
+
+def rows(records):
+    """Stack byte strings of one length, which may be 0."""
+    joined = np.frombuffer(b"".join(records), np.uint8)
+    return joined.reshape(len(records), len(records[0])).copy()
+
+
+def as_list(result):
+    if isinstance(result, np.ndarray):
+        return [row.tobytes() for row in result]
+    return result.tolist() if isinstance(result, Ragged) else result
+
+
+def assert_records(result, expected, note=""):
+    result = as_list(result)
+    assert len(result) == len(expected), note
+    if result != expected:
+        wrong = [i for i, record in enumerate(result) if record != expected[i]]
+        sizes = [len(expected[i]) for i in wrong[:8]]
+        pytest.fail(f"{len(wrong)} of {len(result)} differ: rows {wrong[:8]}, sizes {sizes} {note}")
+
+
+def flipped(value, bit):
+    changed = bytearray(value)
+    changed[bit // 8] ^= 1 << bit % 8
+    return bytes(changed)
+
+
+@functools.cache
+def _key_table(name):
+    rng = random.Random(name)
+    return [rng.randbytes(CIPHERS[name].key_size) for _ in range(TABLE_SIZE)]
+
+
+@functools.cache
+def _message(scheme, length, ad_length, variant, one_key):
+    rng = random.Random(f"{scheme} {length} {ad_length} {variant}")
+    row = 0 if one_key else rng.randrange(TABLE_SIZE)
+    iv, ad, plain = rng.randbytes(scheme.block), rng.randbytes(ad_length), rng.randbytes(length)
+    key = _key_table(scheme.block_cipher)[row]
+    return row, iv, ad, plain, scheme.reference(key, iv, ad, plain)
+
+
+@dataclass
+class Messages:
+    """The arguments of a call in each direction. A test may change any of them.
+
+    `secured` holds the ciphertexts, the sealed messages or the tags.
+    """
+
+    scheme: Scheme
+    keys: object
+    key_index: object
+    iv: object
+    ad: list
+    plain: list
+    secured: list
+
+    def call(self, function, data, *tags, **changes):
+        given = {"keys": self.keys, "key_index": self.key_index, "iv": self.iv, "ad": self.ad}
+        given |= changes
+        options = self.scheme.options(given.pop("iv"), given.pop("ad"))
+        return function(self.scheme.name, data, given.pop("keys"), *tags, **options | given)
+
+    def secure(self, data, **changes):
+        function = {"cofb": ltbulk.seal, "cmac": ltbulk.cmac}.get(self.scheme.mode, ltbulk.encrypt)
+        return self.call(function, data, **changes)
+
+    def open(self, data, **changes):
+        return self.call(ltbulk.unseal if self.scheme == COFB else ltbulk.decrypt, data, **changes)
+
+    def try_open(self, data, **changes):
+        function = ltbulk.try_unseal if self.scheme == COFB else ltbulk.try_decrypt
+        return self.call(function, data, **changes)
+
+    def verify(self, data, tags, **changes):
+        return self.call(ltbulk.verify_cmac, data, tags, **changes)
+
+    def check(self, pack=Ragged.from_list, note="", **changes):
+        """Assert that both directions agree with the reference."""
+        if self.scheme == COFB and "ad" not in changes:
+            changes["ad"] = pack(self.ad)
+        assert_records(self.secure(pack(self.plain), **changes), self.secured, f"(forward) {note}")
+        if self.scheme.mode == "cmac":
+            verdicts = self.verify(pack(self.plain), pack(self.secured), **changes)
+            assert verdicts.tolist() == [True] * len(self.plain), note
+        else:
+            assert_records(self.open(pack(self.secured), **changes), self.plain, f"(back) {note}")
+
+
+def messages(scheme, lengths, keying="each", ad_lengths=None):
+    """Draw messages from a cached few of each length, with no period, so exchanged lanes show."""
+    lengths = [scheme.fit(length) for length in lengths]
+    if scheme != COFB:
+        ad_lengths = [0] * len(lengths)
+    elif ad_lengths is None:
+        ad_lengths = [length * 7 % 37 for length in lengths]
+    rng, variants = random.Random(len(lengths)), max(2, 24 // len(set(lengths)))
+    drawn = [
+        _message(scheme, length, ad, rng.randrange(variants) * (length < 1000), keying == "one")
+        for length, ad in zip(lengths, ad_lengths, strict=True)
+    ]
+    picks, ivs, ads, plain, secured = map(list, zip(*drawn, strict=True))
+    table, index = rows(_key_table(scheme.block_cipher)), np.array(picks)
+    keys = {"each": table[index], "one": table[:1], "table": table}[keying]
+    index = index if keying == "table" else None
+    return Messages(scheme, keys, index, rows(ivs), ads, plain, secured)
+
+
+def mixed_lengths(n, longest=70):
+    rng = random.Random(n)
+    return [rng.randrange(longest + 1) if rng.random() < 0.9 else 0 for _ in range(n)]
