@@ -42,6 +42,8 @@
 #define PREFETCH(address) __builtin_prefetch(address, 0, 2) /* into the second-level cache */
 /* Stops the compiler from interleaving neighbouring steps, which would run it out of registers. */
 #define FENCE() __asm__ volatile("" ::: "memory")
+/* Makes a pointer the base for constant offsets. GCC 12 would work out each address anew. */
+#define KEEP_AS_BASE(pointer) __asm__("" : "+r"(pointer))
 #else
 #include <intrin.h>
 #define NOINLINE __declspec(noinline)
@@ -49,6 +51,7 @@
 #define UNLIKELY(condition) (condition)
 #define ASSUME(condition) __assume(condition)
 #define FENCE() _ReadWriteBarrier()
+#define KEEP_AS_BASE(pointer) (void)0
 #ifdef LTBULK_X86
 #define PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
 #else

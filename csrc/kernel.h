@@ -13,7 +13,7 @@
 enum { CONTEXT_ALIGNMENT = 64, MAX_BLOCK_SIZE = 16, MAX_KEY_SIZE = 16 };
 
 /* Leaves the loaded keys as they are. `out` may be `in`. */
-typedef void tile_function(void *context, uint8_t *out, const uint8_t *in, struct lookahead ahead);
+typedef void tile_function(void *context, uint8_t *out, const uint8_t *in, struct lookahead *ahead);
 
 struct kernel {
     size_t lanes;

@@ -1,8 +1,9 @@
-/* Fetches the next tile's memory while a kernel computes this one.
+/* Fetches memory that will be wanted soon, while a kernel computes.
  *
  * A tile is read in one burst and then computed on for microseconds, which hardware prefetchers
- * do not see through. So a mode lists the addresses that it will want next, and the kernel issues
- * a few between the steps of its rounds. They are public, and never dereferenced. */
+ * do not see through. So a mode says what it will want next, and the kernel asks for a little of it
+ * between the steps of its rounds. The addresses are public, and are never dereferenced: they are
+ * integers, and may lie outside any buffer. */
 #ifndef LTBULK_LOOKAHEAD_H
 #define LTBULK_LOOKAHEAD_H
 
@@ -11,24 +12,39 @@
 enum { CACHE_LINE = 64 };
 
 struct lookahead {
-    const uintptr_t *addresses;
-    size_t count;
+    /* Three ranges. Their sizes are fixed, a tile of blocks or of keys, so that a kernel needs one
+     * instruction for each line. */
+    uintptr_t blocks[2], keys;
+    /* And a list of single lines. */
+    const uintptr_t *lines, *lines_end;
 };
 
-struct prefetcher {
-    const uintptr_t *next, *end;
-    size_t per_step;
-};
-
-/* Spreads the addresses over `steps` calls of prefetch_step. */
-INLINE struct prefetcher prefetch_over(struct lookahead ahead, size_t steps) {
-    return (struct prefetcher){ahead.addresses, ahead.addresses + ahead.count,
-                               (ahead.count + steps - 1) / steps};
+INLINE void prefetch_range(uintptr_t *range, size_t size, size_t steps) {
+    const size_t lines = (size / CACHE_LINE + steps - 1) / steps;
+    uintptr_t address = *range;
+    UNROLLED_FOR (size_t i = 0; i < lines; i++)
+        PREFETCH((const void *)(address + i * CACHE_LINE));
+    *range = address + lines * CACHE_LINE;
 }
 
-INLINE void prefetch_step(struct prefetcher *prefetcher) {
-    for (size_t i = prefetcher->per_step; i && prefetcher->next != prefetcher->end; i--)
-        PREFETCH((const void *)*prefetcher->next++);
+/* Each of these two gets through its part of the lookahead in `steps` calls. */
+
+INLINE void prefetch_ranges(struct lookahead *ahead, size_t steps, size_t lanes, size_t block_size,
+                            size_t key_size) {
+    prefetch_range(&ahead->blocks[0], lanes * block_size, steps);
+    prefetch_range(&ahead->blocks[1], lanes * block_size, steps);
+    prefetch_range(&ahead->keys, lanes * key_size, steps);
+}
+
+/* A list has at most a line for each lane, and may be read up to twice as far. */
+INLINE void prefetch_lines(struct lookahead *ahead, size_t steps, size_t lanes) {
+    const size_t count = (lanes + steps - 1) / steps;
+    if (UNLIKELY(ahead->lines < ahead->lines_end)) {
+        const uintptr_t *lines = ahead->lines;
+        UNROLLED_FOR (size_t i = 0; i < count; i++)
+            PREFETCH((const void *)lines[i]);
+        ahead->lines = lines + count;
+    }
     FENCE();
 }
 

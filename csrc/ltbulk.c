@@ -185,3 +185,28 @@ int64_t ltbulk_run(const struct ltbulk_job *given, const struct ltbulk_part *par
     wipe_stack();
     return result;
 }
+
+static bool overlap(const struct ltbulk_column *a, const struct ltbulk_column *b) {
+    uintptr_t first = (uintptr_t)a->bytes, second = (uintptr_t)b->bytes;
+    return first < second + b->size && second < first + a->size;
+}
+
+int64_t ltbulk_run_blocks(size_t backend, size_t cipher, bool decrypt, uint8_t *out,
+                          size_t out_size, uint8_t *data, size_t data_size, uint8_t *keys,
+                          size_t keys_size) {
+    if (!ltbulk_cipher(cipher))
+        return LTBULK_BAD_JOB;
+    size_t block_size = ciphers[cipher].block_size, key_size = ciphers[cipher].key_size;
+    struct ltbulk_job job = {
+        .backend = backend,
+        .cipher = cipher,
+        .decrypt = decrypt,
+        .count = data_size / block_size,
+        .data = {data, data_size, NULL, block_size, block_size},
+        .out = {out, out_size, NULL, block_size, block_size},
+        .keys = {keys, keys_size, NULL, key_size, keys_size == key_size ? 0 : key_size},
+    };
+    if ((out != data && overlap(&job.out, &job.data)) || overlap(&job.out, &job.keys))
+        return LTBULK_BAD_JOB;
+    return ltbulk_run(&job, &(struct ltbulk_part){.stop = job.count, .slices = 1});
+}

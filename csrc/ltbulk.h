@@ -40,4 +40,10 @@ int64_t ltbulk_plan(const struct ltbulk_job *job);
 int64_t ltbulk_run(const struct ltbulk_job *job, const struct ltbulk_part *part);
 int64_t ltbulk_pack(const struct ltbulk_job *job);
 
+/* Runs a whole job on single blocks, with one key or a key for each, in one call. It is
+ * LTBULK_BAD_JOB if the sizes do not fit, or if `out` overlaps anything and is not `data`. */
+int64_t ltbulk_run_blocks(size_t backend, size_t cipher, bool decrypt, uint8_t *out,
+                          size_t out_size, uint8_t *data, size_t data_size, uint8_t *keys,
+                          size_t keys_size);
+
 #endif

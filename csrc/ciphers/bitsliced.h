@@ -12,11 +12,11 @@
         family##_load_keys(context, keys, variant);                                                \
     }                                                                                              \
     static void name##_encrypt_tile(void *context, uint8_t *out, const uint8_t *in,                \
-                                    struct lookahead ahead) {                                      \
+                                    struct lookahead *ahead) {                                     \
         family##_encrypt(context, out, in, ahead, variant);                                        \
     }                                                                                              \
     static void name##_decrypt_tile(void *context, uint8_t *out, const uint8_t *in,                \
-                                    struct lookahead ahead) {                                      \
+                                    struct lookahead *ahead) {                                     \
         family##_decrypt(context, out, in, ahead, variant);                                        \
     }                                                                                              \
     static const struct kernel name##_kernel = {                                                   \

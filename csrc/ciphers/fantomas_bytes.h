@@ -118,8 +118,7 @@ INLINE void fantomas_load_key_bytes(word *key, const uint8_t *keys, int batches)
 }
 
 INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
-                               struct lookahead ahead, bool inverse, int batches) {
-    struct prefetcher prefetcher = prefetch_over(ahead, FANTOMAS_ROUNDS * (size_t)batches);
+                               struct lookahead *ahead, bool inverse, int batches) {
     for (; batches; batches--, key += 16, in += 16 * WORD_SIZE, out += 16 * WORD_SIZE) {
         word x[16];
         bytes_from_rows(x, in);
@@ -137,7 +136,8 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
             }
             if (inverse)
                 fantomas_substitute_bytes(x, FANTOMAS_ROUNDS - 1 - done, true);
-            prefetch_step(&prefetcher);
+            prefetch_ranges(ahead, FANTOMAS_ROUNDS, WORD_SIZE, 16, 16);
+            prefetch_lines(ahead, FANTOMAS_ROUNDS, WORD_SIZE);
         }
         if (inverse)
             fantomas_add_key_bytes(x, key, 16);
@@ -152,11 +152,11 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
         fantomas_load_key_bytes(context, keys, batches);                                           \
     }                                                                                              \
     static void name##_encrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead ahead) {                                           \
+                               struct lookahead *ahead) {                                          \
         fantomas_run_bytes(context, out, in, ahead, false, batches);                               \
     }                                                                                              \
     static void name##_decrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead ahead) {                                           \
+                               struct lookahead *ahead) {                                          \
         fantomas_run_bytes(context, out, in, ahead, true, batches);                                \
     }                                                                                              \
     static const struct kernel name##_kernel = {                                                   \

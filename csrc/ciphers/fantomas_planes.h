@@ -58,7 +58,7 @@ INLINE void fantomas_columns(struct fantomas *cipher, int round, bool inverse) {
 }
 
 /* The L-boxes and the key. */
-INLINE void fantomas_rows(struct fantomas *cipher, struct prefetcher *prefetcher, bool inverse) {
+INLINE void fantomas_rows(struct fantomas *cipher, struct lookahead *ahead, bool inverse) {
     const int steps = COUNT_OF(fantomas_lbox_steps);
     for (int row = 0; row < 8; row++) {
         word x[16], *state = cipher->state[row];
@@ -71,28 +71,27 @@ INLINE void fantomas_rows(struct fantomas *cipher, struct prefetcher *prefetcher
             apply_xor_network(x, fantomas_lbox_steps, steps, fantomas_lbox_places);
         UNROLLED_FOR (int b = 0; b < 16; b++)
             state[b ^ 8] = inverse ? x[b] : XOR(x[b], key[b ^ 8]);
-        prefetch_step(prefetcher);
+        prefetch_ranges(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS, 16, 16);
+        prefetch_lines(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS);
     }
 }
 
 INLINE void fantomas_encrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
-                             struct lookahead ahead, int bits) {
-    struct prefetcher prefetcher = prefetch_over(ahead, 8 * FANTOMAS_ROUNDS);
+                             struct lookahead *ahead, int bits) {
     planes_from_rows((word *)cipher->state, in, bits);
     fantomas_add_key(cipher);
     for (int round = 0; round < FANTOMAS_ROUNDS; round++) {
         fantomas_columns(cipher, round, false);
-        fantomas_rows(cipher, &prefetcher, false);
+        fantomas_rows(cipher, ahead, false);
     }
     planes_to_rows(out, (word *)cipher->state, bits);
 }
 
 INLINE void fantomas_decrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
-                             struct lookahead ahead, int bits) {
-    struct prefetcher prefetcher = prefetch_over(ahead, 8 * FANTOMAS_ROUNDS);
+                             struct lookahead *ahead, int bits) {
     planes_from_rows((word *)cipher->state, in, bits);
     for (int round = FANTOMAS_ROUNDS - 1; round >= 0; round--) {
-        fantomas_rows(cipher, &prefetcher, true);
+        fantomas_rows(cipher, ahead, true);
         fantomas_columns(cipher, round, true);
     }
     fantomas_add_key(cipher);

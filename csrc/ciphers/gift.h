@@ -59,34 +59,50 @@ static const uint8_t gift_constants[40] = {
     0x17, 0x2e, 0x1c, 0x38, 0x31, 0x23, 0x06, 0x0d, 0x1b, 0x36, 0x2d, 0x1a,
 };
 
+/* Each key word has its 16 planes and then its first ones again, so a rotation is an offset. */
+enum { GIFT_KEY_PITCH = 30 };
+
 struct gift {
     word state[2][128];
-    word key[8][30]; /* each word's 16 planes and its first 14 again: a rotation is an offset */
+    word key[8 * GIFT_KEY_PITCH];
 };
 
-INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_variant variant) {
-    word *planes = cipher->state[0];
-    planes_from_rows(planes, keys, 128);
-    for (int n = 0; n < 8; n++) {
-        UNROLLED_FOR (int i = 0; i < 16; i++) {
-            word plane = cipher->key[n][i] = planes[16 * n + i];
-            if (i < 14)
-                cipher->key[n][16 + i] = plane;
-        }
+static NOINLINE void gift_slice_keys(word *key, const uint8_t *keys) {
+    planes_from_column(key + 4 * GIFT_KEY_PITCH, 4, GIFT_KEY_PITCH, keys, 16, 0);
+    planes_from_column(key, 4, GIFT_KEY_PITCH, keys, 16, 8);
+    for (int n = 0; n < 8; n += 2, key += 2 * GIFT_KEY_PITCH) {
+        UNROLLED_FOR (int i = 0; i < 12; i++)
+            key[16 + i] = key[i];
+        UNROLLED_FOR (int i = GIFT_KEY_PITCH; i < GIFT_KEY_PITCH + 14; i++)
+            key[16 + i] = key[i];
     }
-    (void)variant;
 }
+
+INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_variant variant) {
+    (void)variant;
+    gift_slice_keys(cipher->key, keys);
+}
+
+/* Where word n of the key state starts in a round, in bytes: entry n + 2 * round. */
+#define START(at) (GIFT_WORD_SOURCE(at) * GIFT_KEY_PITCH + GIFT_WORD_ROTATION(at)) * sizeof(word)
+#define STARTS4(at) START(at), START(at + 1), START(at + 2), START(at + 3)
+#define STARTS12(at) STARTS4(at), STARTS4(at + 4), STARTS4(at + 8)
+static const uint32_t gift_key_starts[84] = {STARTS12(0),  STARTS12(12), STARTS12(24), STARTS12(36),
+                                             STARTS12(48), STARTS12(60), STARTS12(72)};
+#undef START
+#undef STARTS4
+#undef STARTS12
 
 struct gift_round_key {
     const word *v[2], *u[2]; /* 16 planes each */
     size_t constant;
 };
 
-INLINE const word *gift_key_word(const struct gift *cipher, unsigned n, unsigned round) {
-    return cipher->key[gift_word_source(n, round)] + gift_word_rotation(n, round);
+INLINE const word *gift_key_word(const struct gift *cipher, size_t n, size_t round) {
+    return (const word *)((const char *)cipher->key + gift_key_starts[n + 2 * round]);
 }
 
-INLINE struct gift_round_key gift_round_key(const struct gift *cipher, unsigned round, int width) {
+INLINE struct gift_round_key gift_round_key(const struct gift *cipher, size_t round, int width) {
     return (struct gift_round_key){
         {gift_key_word(cipher, 0, round), gift_key_word(cipher, 1, round)},
         {gift_key_word(cipher, width == 16 ? 1 : 4, round), gift_key_word(cipher, 5, round)},
@@ -120,14 +136,13 @@ INLINE void gift_box(word x[4], const struct gift_round_key *key, int n, bool in
 /* Nibbles 4g to 4g + 3 feed only nibbles g + q * w/4, so such a group stays in registers for two
  * rounds. m[a] is nibble 4g + a of the first round, whose bit j goes to q = (j - a) mod 4. */
 INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
-                         struct lookahead ahead, enum gift_variant variant) {
+                         struct lookahead *ahead, enum gift_variant variant) {
     const int width = gift_width(variant), groups = width / 4;
-    const unsigned rounds = (unsigned)gift_rounds(width);
-    struct prefetcher prefetcher = prefetch_over(ahead, rounds / 2 * (size_t)groups);
+    const size_t rounds = (size_t)gift_rounds(width);
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(from, in, 4 * width);
 
-    for (unsigned round = 0; round < rounds; round += 2, swap_buffers(&from, &to)) {
+    for (size_t round = 0; round < rounds; round += 2, swap_buffers(&from, &to)) {
         struct gift_round_key first = gift_round_key(cipher, round, width);
         struct gift_round_key second = gift_round_key(cipher, round + 1, width);
         UNROLLED_FOR (int g = 0; g < groups; g++) {
@@ -145,21 +160,21 @@ INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(gift_permute(g + q * groups, j, width), j, variant)] = x[j];
             }
-            prefetch_step(&prefetcher);
+            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS);
         }
+        prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }
     planes_to_rows(out, from, 4 * width);
 }
 
 INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
-                         struct lookahead ahead, enum gift_variant variant) {
+                         struct lookahead *ahead, enum gift_variant variant) {
     const int width = gift_width(variant), groups = width / 4;
-    const unsigned rounds = (unsigned)gift_rounds(width);
-    struct prefetcher prefetcher = prefetch_over(ahead, rounds / 2 * (size_t)groups);
+    const size_t rounds = (size_t)gift_rounds(width);
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(from, in, 4 * width);
 
-    for (unsigned round = rounds; round > 0; round -= 2, swap_buffers(&from, &to)) {
+    for (size_t round = rounds; round > 0; round -= 2, swap_buffers(&from, &to)) {
         struct gift_round_key first = gift_round_key(cipher, round - 2, width);
         struct gift_round_key second = gift_round_key(cipher, round - 1, width);
         UNROLLED_FOR (int g = 0; g < groups; g++) {
@@ -177,8 +192,9 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(4 * g + a, j, variant)] = x[j];
             }
-            prefetch_step(&prefetcher);
+            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS);
         }
+        prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }
     planes_to_rows(out, from, 4 * width);
 }

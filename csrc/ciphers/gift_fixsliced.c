@@ -87,9 +87,10 @@ struct fixsliced {
 };
 
 INLINE uint32_t key_word(const uint8_t *key, unsigned n, int round) {
-    const uint8_t *bytes = key + 14 - 2 * gift_word_source(n, (unsigned)round);
+    unsigned at = n + 2 * (unsigned)round;
+    const uint8_t *bytes = key + 14 - 2 * GIFT_WORD_SOURCE(at);
     uint32_t doubled = ((uint32_t)bytes[0] << 8 | bytes[1]) * 0x00010001;
-    return doubled >> gift_word_rotation(n, (unsigned)round) & 0xffff;
+    return doubled >> GIFT_WORD_ROTATION(at) & 0xffff;
 }
 
 INLINE void load_key(struct fixsliced *cipher, const uint8_t *key, int width) {
@@ -189,12 +190,12 @@ INLINE void run(const struct fixsliced *cipher, uint8_t *out, const uint8_t *in,
         load_key(context, key, gift_width(variant));                                               \
     }                                                                                              \
     static void name##_encrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead ahead) {                                           \
+                               struct lookahead *ahead) {                                          \
         (void)ahead;                                                                               \
         run(context, out, in, false, variant);                                                     \
     }                                                                                              \
     static void name##_decrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead ahead) {                                           \
+                               struct lookahead *ahead) {                                          \
         (void)ahead;                                                                               \
         run(context, out, in, true, variant);                                                      \
     }                                                                                              \

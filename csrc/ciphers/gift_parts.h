@@ -17,11 +17,9 @@ INLINE int gift_rounds(int width) { return width == 16 ? 28 : 40; }
 INLINE int gift_key_slice(int width) { return width == 16 ? 0 : 1; }
 
 /* A round's key is 16-bit words 0 and 1 of the key state, and 4 and 5 as well for GIFT-128. Word n
- * in a given round is one of the original words, rotated right by an even number of bits. */
-INLINE unsigned gift_word_source(unsigned n, unsigned round) { return (n + 2 * round) % 8; }
-INLINE unsigned gift_word_rotation(unsigned n, unsigned round) {
-    return (n + 2 * round) / 8 * (n % 2 ? 2 : 12) % 16;
-}
+ * in a given round is one of the original words, rotated right; `at` is n + 2 * round. */
+#define GIFT_WORD_SOURCE(at) ((at) % 8)
+#define GIFT_WORD_ROTATION(at) ((at) / 8 * ((at) % 2 ? 2 : 12) % 16)
 
 INLINE void gift_sbox(word x[4]) {
     word a = XOR_AND(x[1], x[0], x[2]);

@@ -64,13 +64,17 @@ static const uint8_t piccolo128_words[31][2] = {
 
 /* Words and bytes count from the most significant, and planes from the least. */
 INLINE const word *piccolo_key_word(const struct piccolo *cipher, int n, int key_bits) {
-    return cipher->key + key_bits - 16 * (n + 1);
+    const word *planes = cipher->key + key_bits - 16 * (n + 1);
+    KEEP_AS_BASE(planes);
+    return planes;
 }
 
 /* The round permutation moves even bytes two places one way and odd bytes two places the other.
  * No plane moves; this says where byte i is after `turns` permutations. */
 INLINE word *piccolo_byte(word *state, unsigned i, unsigned turns) {
-    return state + 8 * (7 - (i % 2 ? i - 2 * turns : i + 2 * turns) % 8);
+    word *planes = state + 8 * ((7 - i + (i % 2 ? 2 * turns : 0 - 2 * turns)) % 8);
+    KEEP_AS_BASE(planes);
+    return planes;
 }
 
 /* XORs bit `bit` of the left (side 0) or right constant into x ^ f ^ key. A constant is a fixed
@@ -119,21 +123,22 @@ INLINE void piccolo_whiten(struct piccolo *cipher, word *state, int a, int b, in
 }
 
 INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
-                        struct lookahead ahead, bool inverse, int key_bits) {
+                        struct lookahead *ahead, bool inverse, int key_bits) {
     const int rounds = piccolo_rounds(key_bits), last_word = key_bits == 80 ? 3 : 7;
-    struct prefetcher prefetcher = prefetch_over(ahead, 2 * (size_t)rounds);
     word *state = cipher->state[0];
     planes_from_rows(state, in, 64);
     piccolo_whiten(cipher, state, inverse ? 4 : 0, inverse ? last_word : 1, key_bits);
 
     for (int turns = 0; turns < rounds; turns++) {
-        /* Decryption takes the round keys backwards, and crosses them in its odd rounds. */
+        /* Decryption takes the round keys backwards, and crosses them in its odd rounds. Two turns
+         * swap the block's halves, so that crossing is the same as turning the other way. */
         int round = inverse ? rounds - 1 - turns : turns;
-        unsigned left = inverse && turns % 2 ? 4 : 0;
-        piccolo_half_round(cipher, (unsigned)turns, left, round, 0, key_bits);
-        prefetch_step(&prefetcher);
-        piccolo_half_round(cipher, (unsigned)turns, left ^ 4, round, 1, key_bits);
-        prefetch_step(&prefetcher);
+        unsigned seen = inverse ? 0 - (unsigned)turns : (unsigned)turns;
+        piccolo_half_round(cipher, seen, 0, round, 0, key_bits);
+        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS);
+        piccolo_half_round(cipher, seen, 4, round, 1, key_bits);
+        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS);
+        prefetch_ranges(ahead, (size_t)rounds, WORD_BITS, 8, (size_t)key_bits / 8);
     }
 
     /* The permutation has order 4: 24 of them bring every byte home, and 30 do not. */
@@ -153,12 +158,12 @@ INLINE void piccolo_load_keys(struct piccolo *cipher, const uint8_t *keys, int k
 }
 
 INLINE void piccolo_encrypt(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
-                            struct lookahead ahead, int key_bits) {
+                            struct lookahead *ahead, int key_bits) {
     piccolo_run(cipher, out, in, ahead, false, key_bits);
 }
 
 INLINE void piccolo_decrypt(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
-                            struct lookahead ahead, int key_bits) {
+                            struct lookahead *ahead, int key_bits) {
     piccolo_run(cipher, out, in, ahead, true, key_bits);
 }
 

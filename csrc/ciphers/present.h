@@ -145,11 +145,10 @@ INLINE void present_box(word x[4], const word *tape, size_t round, int n, bool i
 
 /* The permutation sends bit j of nibble n to position 16j + n. So nibbles 4g to 4g + 3 feed only
  * nibbles g, g + 4, g + 8 and g + 12, and such a group stays in registers for two rounds. */
-enum { PRESENT_GROUPS = 4, PRESENT_STEPS = PRESENT_ROUNDS / 2 * PRESENT_GROUPS };
+enum { PRESENT_GROUPS = 4, PRESENT_TRIPS = PRESENT_ROUNDS / 2 };
 
 INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t *in,
-                            struct lookahead ahead, int key_bits) {
-    struct prefetcher prefetcher = prefetch_over(ahead, PRESENT_STEPS);
+                            struct lookahead *ahead, int key_bits) {
     const word *tape = cipher->tape;
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(from, in, 64);
@@ -168,8 +167,9 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[16 * j + g + 4 * b] = x[j];
             }
-            prefetch_step(&prefetcher);
+            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS);
         }
+        prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }
     UNROLLED_FOR (int n = 0; n < 16; n++) {
         word x[4] = {from[4 * n], from[4 * n + 1], from[4 * n + 2], from[4 * n + 3]};
@@ -181,8 +181,7 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
 }
 
 INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t *in,
-                            struct lookahead ahead, int key_bits) {
-    struct prefetcher prefetcher = prefetch_over(ahead, PRESENT_STEPS);
+                            struct lookahead *ahead, int key_bits) {
     const word *tape = cipher->tape;
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(to, in, 64);
@@ -207,8 +206,9 @@ INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 present_box(x, tape, round - 2, 4 * g + a, true, key_bits);
                 set_nibble(to + 16 * g + 4 * a, x[0], x[1], x[2], x[3]);
             }
-            prefetch_step(&prefetcher);
+            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS);
         }
+        prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }
     planes_to_rows(out, from, 64);
 }

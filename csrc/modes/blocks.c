@@ -19,8 +19,8 @@ static void run_blocks(struct worker *worker) {
             ltbulk_engine_load_keys(engine, keys, count);
 
         ltbulk_worker_hint_keys(worker, first + lanes, lanes);
-        ltbulk_worker_hint(worker, &job->data, first + lanes, lanes);
-        ltbulk_worker_hint(worker, &job->out, first, lanes);
+        engine->ahead.blocks[0] = row_address(&job->data, first + lanes);
+        engine->ahead.blocks[1] = row_address(&job->out, first);
 
         const uint8_t *in = fixed_row(&job->data, first);
         uint8_t *out = fixed_row(&job->out, first);

@@ -33,39 +33,42 @@ static size_t queue_for(size_t steps) {
     return queue;
 }
 
-/* Has the cipher fetch the line that each chain will reach next. */
-static void hint_chains(struct worker *worker, const struct tile *tile, size_t active,
-                        size_t step) {
+/* Long records are too many streams for the hardware to follow. Once for each cache line, this
+ * lists the next line of every chain's data, and a step later that of its result. */
+static void hint_lines(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     struct engine *engine = &worker->engine;
-    const struct lanes lanes = lanes_of(worker, tile);
-    size_t ahead = step * engine->block_size + CACHE_LINE;
-    if (ahead % CACHE_LINE || engine->hint_capacity - engine->hint_count < 2 * active)
+    size_t at = step * engine->block_size, next = at - at % CACHE_LINE + CACHE_LINE, lane = 0;
+    bool results = at % CACHE_LINE == engine->block_size && worker->job.mode != LTBULK_CMAC;
+    if (at % CACHE_LINE && !results)
         return;
-    for (size_t lane = 0; lane < active; lane++) {
+    const struct lanes lanes = lanes_of(worker, tile);
+    for (; lane < active; lane++) {
         struct chain chain = chain_in(&lanes, lane, tile->uniform);
-        if (chain.data.size <= ahead)
+        if (chain.data.size <= next)
             break;
-        engine->hints[engine->hint_count++] = (uintptr_t)chain.data.bytes + ahead;
-        if (worker->job.mode != LTBULK_CMAC)
-            engine->hints[engine->hint_count++] = (uintptr_t)chain.out + ahead;
+        engine->lines[lane] = (uintptr_t)(results ? chain.out : chain.data.bytes) + next;
     }
+    engine->ahead.lines_end = engine->lines + lane;
 }
 
-/* The columns of a uniform tile are contiguous. Its first step uses only keys and IVs. */
-static void hint_columns(struct worker *worker, const struct tile *tile, size_t step) {
+/* The columns of a uniform tile are ranges. Each step fetches a part of them, and the last step
+ * what the next tile reads first. */
+static void hint_ranges(struct worker *worker, const struct tile *tile, size_t step) {
     const struct ltbulk_job *job = &worker->job;
-    const struct chain *first = tile->chains;
-    if (step == 0 && first->data.size + first->ad.size <= 2 * CACHE_LINE) {
-        ltbulk_worker_hint(worker, &job->ad, first->record, tile->count);
-        ltbulk_worker_hint(worker, &job->data, first->record, tile->count);
-    }
-    if (step == first->steps / 2 && job->out.width <= 2 * CACHE_LINE) {
-        ltbulk_worker_hint(worker, &job->out, first->record, tile->count);
-        ltbulk_worker_hint(worker, &job->tags, first->record, tile->count);
-    }
-    if (step == first->steps - 1) {
-        ltbulk_worker_hint_keys(worker, first->record + tile->count, tile->count);
-        ltbulk_worker_hint(worker, &job->iv, first->record + tile->count, tile->count);
+    struct lookahead *ahead = &worker->engine.ahead;
+    size_t first = tile->chains[0].record, next = first + tile->count;
+    size_t range = worker->engine.lanes * worker->engine.block_size;
+    if (step + 1 == tile->chains[0].steps) {
+        ltbulk_worker_hint_keys(worker, next, tile->count);
+        if (job->iv.stride)
+            ahead->blocks[0] = row_address(&job->iv, next);
+        ahead->blocks[1] = row_address(&job->data, next);
+    } else {
+        ahead->blocks[0] = row_address(&job->data, first) + (step + 1) * range;
+        ahead->blocks[1] =
+            row_address(job->tags.stride ? &job->tags : &job->out, first) + step * range;
+        if (job->ad.stride)
+            ahead->keys = row_address(&job->ad, first) + step * range;
     }
 }
 
@@ -88,9 +91,9 @@ static void run_tile(struct worker *worker, const struct tile *tile, const uint8
         }
         mode->feed(worker, tile, active, step);
         if (engine->kernel == engine->wide) {
-            if (tile->uniform)
-                hint_columns(worker, tile, step);
-            hint_chains(worker, tile, active, step);
+            hint_lines(worker, tile, active, step);
+            if (tile->uniform && tile->chains[0].data.size <= 2 * CACHE_LINE)
+                hint_ranges(worker, tile, step);
         }
         ltbulk_engine_run(engine, false, engine->out, engine->in, active);
     }

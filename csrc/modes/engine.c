@@ -13,6 +13,12 @@ static uint8_t *take_rows(struct scratch *scratch, const struct kernel *kernel, 
     return scratch_take(scratch, kernel->shares * kernel->lanes * row_size + ROW_SLACK);
 }
 
+/* A kernel always fetches three ranges. These are in the cache already. */
+static void reset_lookahead(struct engine *engine) {
+    uintptr_t context = (uintptr_t)engine->context;
+    engine->ahead = (struct lookahead){{context, context}, context, engine->lines, engine->lines};
+}
+
 void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     const struct kernel *wide = engine->wide, *narrow = wide->narrow;
     size_t context_size = wide->context_size;
@@ -27,8 +33,8 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     engine->out = take_rows(scratch, wide, engine->block_size);
     if (engine->in_order != LTBULK_SPEC_ORDER)
         engine->reordered = take_rows(scratch, wide, engine->block_size);
-    engine->hint_capacity = 3 * wide->lanes;
-    engine->hints = scratch_take(scratch, engine->hint_capacity * sizeof *engine->hints);
+    engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
+    reset_lookahead(engine);
 }
 
 void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t count) {
@@ -72,12 +78,11 @@ void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const 
     }
     uint8_t *context = engine->context;
     for (size_t lane = 0; lane < count; lane += kernel->lanes) {
-        struct lookahead ahead = {engine->hints, engine->hint_count};
-        run(context, out + lane * size, in + lane * size, ahead);
+        run(context, out + lane * size, in + lane * size, &engine->ahead);
         context += narrow_context_size(kernel);
-        engine->hint_count = 0;
         engine->runs += kernel == engine->wide ? WIDE_RUN_COST : 1;
     }
+    reset_lookahead(engine);
     if (engine->out_order != LTBULK_SPEC_ORDER)
         reverse_rows(out, out, count, size);
 }

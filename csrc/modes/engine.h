@@ -15,9 +15,9 @@ struct engine {
     size_t lanes, key_size, block_size;
     uint8_t *keys, *in, *out; /* a tile of rows each, for the mode to use */
 
-    /* What to fetch during the next run. */
-    uintptr_t *hints;
-    size_t hint_count, hint_capacity;
+    /* What to fetch during the next run, after which it is reset. `lines` has room for its list. */
+    struct lookahead ahead;
+    uintptr_t *lines;
 
     size_t runs; /* a rough measure of time spent, in runs of a narrow kernel */
 

@@ -22,9 +22,8 @@ INLINE void *scratch_take(struct scratch *scratch, size_t size) {
     return scratch->start ? scratch->start + at : NULL;
 }
 
-/* The memory starts as zeros. */
 INLINE bool scratch_allocate(struct scratch *scratch) {
-    scratch->block = calloc(1, scratch->used + CONTEXT_ALIGNMENT);
+    scratch->block = malloc(scratch->used + CONTEXT_ALIGNMENT);
     if (!scratch->block)
         return false;
     scratch->start = scratch->block + (0 - (uintptr_t)scratch->block) % CONTEXT_ALIGNMENT;

@@ -220,14 +220,13 @@ INLINE void scatter(const struct engine *engine, const struct stream *stream, en
 static void hint_next_tile(struct worker *worker, const struct stream *stream) {
     const struct ltbulk_job *job = &worker->job;
     const struct piece *first = stream->pieces, *last = first + stream->piece_count - 1;
-    size_t next = stream->next_record, count = stream->piece_count;
-    ltbulk_worker_hint_bytes(worker, first->out, (size_t)(last->out - first->out) + last->size);
+    struct lookahead *ahead = &worker->engine.ahead;
+    ahead->blocks[0] = (uintptr_t)first->out;
     /* CTR reads its data only after the cipher has run. */
-    const uint8_t *data =
-        job->mode == LTBULK_CTR ? first->data : last->data + last->size - last->padding;
-    ltbulk_worker_hint_bytes(worker, data, stream->filled);
-    ltbulk_worker_hint(worker, &job->iv, next, count);
-    ltbulk_worker_hint_keys(worker, next, count);
+    ahead->blocks[1] =
+        job->mode == LTBULK_CTR ? (uintptr_t)first->data : (uintptr_t)last->data + last->size;
+    if (stream->piece_count > 1)
+        ltbulk_worker_hint_keys(worker, stream->next_record, stream->piece_count);
 }
 
 INLINE void run_tile(struct worker *worker, struct stream *stream, size_t block_size,
@@ -260,6 +259,7 @@ INLINE void run_tile(struct worker *worker, struct stream *stream, size_t block_
 static void run_stream(struct worker *worker) {
     const struct ltbulk_job *job = &worker->job;
     struct stream *stream = worker->workspace;
+    memset(stream, 0, sizeof *stream);
     stream->next_record = worker->part.first;
     stream->data_end = job->data.bytes + job->data.size;
     /* A burst may spill only onto results that this thread will write later. */

@@ -35,53 +35,20 @@ size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
     return failures;
 }
 
-/* Hints are integers, not pointers: they may lie outside any buffer, and need no checks. */
-static void hint_range(struct engine *engine, uintptr_t start, size_t size) {
-    size_t lines = (start % CACHE_LINE + size + CACHE_LINE - 1) / CACHE_LINE;
-    size_t count = min_size(lines, engine->hint_capacity - engine->hint_count);
-    uintptr_t *hints = engine->hints + engine->hint_count;
-    for (size_t i = 0; i < count; i++)
-        hints[i] = start + i * CACHE_LINE;
-    engine->hint_count += count;
-}
-
-void ltbulk_worker_hint_bytes(struct worker *worker, const void *bytes, size_t size) {
-    hint_range(&worker->engine, (uintptr_t)bytes, size);
-}
-
-static size_t records_left(const struct worker *worker, size_t first, size_t count) {
-    return first < worker->part.stop ? min_size(count, worker->part.stop - first) : 0;
-}
-
-void ltbulk_worker_hint(struct worker *worker, const struct ltbulk_column *column, size_t first,
-                        size_t count) {
-    count = records_left(worker, first, count);
-    if (!count)
-        return;
-    if (column->offsets) {
-        uint64_t start = offset_at(column, first), stop = offset_at(column, first + count);
-        hint_range(&worker->engine, (uintptr_t)column->bytes + (uintptr_t)start,
-                   (size_t)(stop - start));
-    } else if (column->stride) {
-        hint_range(&worker->engine, (uintptr_t)fixed_row(column, first), count * column->stride);
-    }
-}
-
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) {
     const struct ltbulk_job job = worker->job;
-    struct engine *engine = &worker->engine;
+    struct lookahead *ahead = &worker->engine.ahead;
+    if (has_one_key(&job) || first >= worker->part.stop)
+        return;
     if (!job.key_index) {
-        ltbulk_worker_hint(worker, &job.keys, first, count);
+        ahead->keys = row_address(&job.keys, first);
         return;
     }
-    count =
-        records_left(worker, first, min_size(count, engine->hint_capacity - engine->hint_count));
-    uintptr_t *hints = engine->hints + engine->hint_count;
+    count = min_size(count, worker->part.stop - first);
+    uintptr_t *lines = worker->engine.lines;
     for (size_t i = 0; i < count; i++)
-        hints[i] =
-            (uintptr_t)job.keys.bytes + (uintptr_t)key_index_at(&job, first + i) * job.keys.stride;
-    engine->hint_count += count;
+        lines[i] = row_address(&job.keys, (size_t)key_index_at(&job, first + i));
+    ahead->lines_end = lines + count;
     /* The indices themselves are needed a tile sooner than their keys. */
-    hint_range(engine, (uintptr_t)job.key_index + (first + count) * job.key_index_size,
-               count * job.key_index_size);
+    ahead->keys = (uintptr_t)job.key_index + (first + count) * job.key_index_size;
 }

@@ -31,11 +31,13 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
 size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
                               const uint8_t **rows, size_t *unknown);
 
-/* Has the next run fetch the bytes that records [first, first + count) have in a column. */
-void ltbulk_worker_hint(struct worker *worker, const struct ltbulk_column *column, size_t first,
-                        size_t count);
+/* Has the next run fetch the keys of `count` records from `first` on, as far as the part goes. */
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count);
-void ltbulk_worker_hint_bytes(struct worker *worker, const void *bytes, size_t size);
+
+/* Where a record of a fixed-width column would be, even one past the end. */
+INLINE uintptr_t row_address(const struct ltbulk_column *column, size_t i) {
+    return (uintptr_t)column->bytes + i * column->stride;
+}
 
 enum { RUNS_BETWEEN_POLLS = 1 << 16 };
 

@@ -23,47 +23,52 @@ INLINE void exchange_three(word r[8], int far, int middle, int near) {
 
 /* Where register i of a pass goes, given the number of its group. Lanes are little-endian and rows
  * big-endian, so the three bits that select the byte (32, 16 and 8) are inverted. */
-INLINE int outer_plane(int group, int i) { return (3 - i / 2) * 16 + 2 * group + i % 2; }
-INLINE int inner_plane(int group, int i) { return group / 2 * 16 + 2 * (i ^ 4) + group % 2; }
+INLINE int outer_plane(int group, int i, int pitch) {
+    return (3 - i / 2) * pitch + 2 * group + i % 2;
+}
+INLINE int inner_plane(int i) { return 2 * (i ^ 4); }
 
-/* The pass next to the planes, in place, on the lowest `count` of a column's planes. */
-static NOINLINE MAYBE_UNUSED void exchange_inner(word *planes, int count) {
-    for (int group = 0; group < count / 8; group++) {
-        word r[8], *base = planes + inner_plane(group, 4);
-        UNROLLED_FOR (int i = 0; i < 8; i++)
-            r[i] = base[inner_plane(0, i)];
-        exchange_three(r, 8, 4, 2);
-        UNROLLED_FOR (int i = 0; i < 8; i++)
-            base[inner_plane(0, i)] = r[i];
+/* The pass next to the planes, in place, on `runs` runs of 16 planes that start `pitch` apart. */
+static NOINLINE MAYBE_UNUSED void exchange_inner(word *planes, int runs, int pitch) {
+    for (; runs; runs--, planes += pitch) {
+        UNROLLED_FOR (int odd = 0; odd < 2; odd++) {
+            word r[8];
+            UNROLLED_FOR (int i = 0; i < 8; i++)
+                r[i] = planes[inner_plane(i) + odd];
+            exchange_three(r, 8, 4, 2);
+            UNROLLED_FOR (int i = 0; i < 8; i++)
+                planes[inner_plane(i) + odd] = r[i];
+        }
     }
 }
 
-/* Keeps the column's lowest `count` planes: 16 or 64. */
-INLINE void planes_from_column(word *planes, int count, const uint8_t *rows, int size, int at) {
+/* A column makes four runs of 16 planes, of which this keeps the lowest `runs`. */
+INLINE void planes_from_column(word *planes, int runs, int pitch, const uint8_t *rows, int size,
+                               int at) {
     for (int group = 0; group < 8; group++) {
         word r[8];
         UNROLLED_FOR (int i = 0; i < 8; i++)
             r[i] = word_load_column(rows + (8 * group + i) * ROWS_PER_WORD * size, size, at);
         exchange_three(r, 32, 16, 1);
         UNROLLED_FOR (int i = 0; i < 8; i++)
-            if (outer_plane(0, i) < count)
-                planes[outer_plane(group, i)] = r[i];
+            if (outer_plane(0, i, pitch) < runs * pitch)
+                planes[outer_plane(group, i, pitch)] = r[i];
     }
-    exchange_inner(planes, count);
+    exchange_inner(planes, runs, pitch);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_from_rows8(word planes[64], const uint8_t *rows) {
-    planes_from_column(planes, 64, rows, 8, 0);
+    planes_from_column(planes, 4, 16, rows, 8, 0);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_from_rows10(word planes[80], const uint8_t *rows) {
-    planes_from_column(planes + 16, 64, rows, 10, 0);
-    planes_from_column(planes, 16, rows, 10, 2);
+    planes_from_column(planes + 16, 4, 16, rows, 10, 0);
+    planes_from_column(planes, 1, 16, rows, 10, 2);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_from_rows16(word planes[128], const uint8_t *rows) {
-    planes_from_column(planes + 64, 64, rows, 16, 0);
-    planes_from_column(planes, 64, rows, 16, 8);
+    planes_from_column(planes + 64, 4, 16, rows, 16, 0);
+    planes_from_column(planes, 4, 16, rows, 16, 8);
 }
 
 INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
@@ -77,12 +82,12 @@ INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
 
 INLINE void exchange_outer(word r[8], const word *planes, int group) {
     UNROLLED_FOR (int i = 0; i < 8; i++)
-        r[i] = planes[outer_plane(group, i)];
+        r[i] = planes[outer_plane(group, i, 16)];
     exchange_three(r, 32, 16, 1);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_to_rows8(uint8_t *rows, word planes[64]) {
-    exchange_inner(planes, 64);
+    exchange_inner(planes, 4, 16);
     for (int group = 0; group < 8; group++) {
         word r[8];
         exchange_outer(r, planes, group);
@@ -92,7 +97,7 @@ static NOINLINE MAYBE_UNUSED void planes_to_rows8(uint8_t *rows, word planes[64]
 }
 
 static NOINLINE MAYBE_UNUSED void planes_to_rows16(uint8_t *rows, word planes[128]) {
-    exchange_inner(planes, 128);
+    exchange_inner(planes, 8, 16);
     for (int group = 0; group < 8; group++) {
         word first[8], second[8];
         exchange_outer(first, planes + 64, group);

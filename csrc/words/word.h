@@ -55,7 +55,9 @@ static const uint32_t bit_masks[64][8] = {MASKS16(0), MASKS16(16), MASKS16(32), 
 
 /* XORs one bit of a public value below 64, such as a round counter, into every lane. */
 INLINE word XOR_PUBLIC(word a, size_t value, int bit) {
-    return XOR(a, word_repeat32(bit_masks[value][bit]));
+    const uint32_t *masks = bit_masks[value];
+    KEEP_AS_BASE(masks);
+    return XOR(a, word_repeat32(masks[bit]));
 }
 
 #endif

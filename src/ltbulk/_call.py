@@ -198,7 +198,7 @@ class Call:
             return self._run()
         except BaseException:
             # A traceback can reach this array, and it may hold plaintext that is not yet verified.
-            if self._cipher.authenticated:
+            if self._cipher.mode != _native.SINGLE_BLOCK:
                 result.view(np.uint8).fill(0)
             raise
 

@@ -13,13 +13,14 @@ from ._describe import whole_number
 from ._errors import Result
 from ._modes import Mode, Operation, operation_for
 from ._native import CipherInfo
+from ._shortcut import shortcut
 
 _LEAST_TAG_SIZE = 4
 
 
 def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherInfo:
     info = find_cipher(cipher)
-    if info.authenticated != authenticated:
+    if (info.mode != _native.SINGLE_BLOCK) != authenticated:
         wanted, got = "a block cipher", "an authenticated cipher"
         if authenticated:
             wanted, got = got, wanted
@@ -56,6 +57,10 @@ def encrypt(
     several records is refused under one key or a ``key_index``; other reuse is not detected.
     """
     info = _of_kind(cipher, False, "seal")
+    if mode is None and key_index is None:
+        result = shortcut(info, False, data, keys, out, threads, backend)
+        if result is not None:
+            return result
     operation = operation_for(mode, info, decrypt=False)
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out)
 
@@ -101,6 +106,10 @@ def decrypt(
             unchanged.
     """
     info = _of_kind(cipher, False, "unseal")
+    if mode is None and key_index is None:
+        result = shortcut(info, True, data, keys, out, threads, backend)
+        if result is not None:
+            return result
     operation = operation_for(mode, info, decrypt=True)
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out, "try_decrypt")
 

@@ -30,11 +30,7 @@ class CipherInfo(NamedTuple):
     name: str
     key_size: int
     block_size: int
-    mode: int
-
-    @property
-    def authenticated(self) -> bool:
-        return self.mode != SINGLE_BLOCK
+    mode: int  # SINGLE_BLOCK, unless the cipher is an authenticated one
 
 
 def _listed(entry: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
@@ -99,6 +95,19 @@ def _checked(result: int) -> int:
     if result == lib.LTBULK_INTERRUPTED:
         raise vars(_raised_in_poll).pop("error", KeyboardInterrupt())
     raise ValueError("the arguments changed size during the call")
+
+
+def run_blocks(backend: str, cipher: int, decrypt: bool, out: Any, data: Any, keys: Any) -> bool:
+    """A whole job on single blocks. False, with nothing written, if the buffers will not do."""
+    try:
+        to = ffi.from_buffer(_BYTES, out, True)
+        blocks, rows = ffi.from_buffer(_BYTES, data), ffi.from_buffer(_BYTES, keys)
+    except ValueError:
+        return False
+    result: int = lib.ltbulk_run_blocks(
+        BACKENDS[backend], cipher, decrypt, to, len(to), blocks, len(blocks), rows, len(rows)
+    )
+    return result == 0
 
 
 class Job:
