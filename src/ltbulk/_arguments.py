@@ -8,8 +8,16 @@ from numpy.typing import NDArray
 from ._buffers import plain_array
 from ._containers import Kind, Records, read_records
 from ._describe import describe
+from ._errors import changed_offsets
 
 _OVERLAP_SEARCH_LIMIT = 100_000
+
+
+def _spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
+    start, stop = int(offsets[0]), int(offsets[-1])
+    if not 0 <= start <= stop <= len(values):
+        raise changed_offsets()
+    return values[start:stop]
 
 
 def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -> Records:
@@ -22,7 +30,7 @@ def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -
             f"got {values.count}{hint}"
         )
     if values.offsets is not None and values.count == 1:
-        only = values.array[values.offsets[0] : values.offsets[1]]
+        only = _spanned(values.array, values.offsets)
         return Records(values.kind, only, 1, len(only))
     return values
 
@@ -42,7 +50,7 @@ def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str)
     if wrong.any():
         at = wrong.argmax()
         raise ValueError(f"{wanted}, got {sizes[at]} in row {at}")
-    return Records(values.kind, values.array[values.offsets[0] :], values.count, size)
+    return Records(values.kind, _spanned(values.array, values.offsets), values.count, size)
 
 
 def read_key_index(value: Any, count: int) -> NDArray[np.integer]:

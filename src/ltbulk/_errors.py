@@ -73,3 +73,10 @@ def record_error(status: NDArray[np.uint8], sizes: str, advice: str) -> RecordEr
     )
     error = AuthenticationError if Status.BAD_TAG in kinds else RecordError
     return error(f"{len(rows)} of {len(status)} records failed: {details}{advice}", rows, faults)
+
+
+def changed_offsets() -> ValueError:
+    return ValueError(
+        "the offsets of a Ragged must stay in order and inside its values; "
+        "they were changed after it was made"
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._cffi import ffi, lib
+from ._errors import changed_offsets
 
 SINGLE_BLOCK: int = lib.LTBULK_SINGLE_BLOCK
 ECB: int = lib.LTBULK_ECB
@@ -88,10 +89,7 @@ def _checked(result: int) -> int:
     if result == lib.LTBULK_NO_MEMORY:
         raise MemoryError("could not allocate working memory for the cipher")
     if result == lib.LTBULK_BAD_OFFSETS:
-        raise ValueError(
-            "the offsets of a Ragged must stay in order and inside its values; "
-            "they were changed after it was made"
-        )
+        raise changed_offsets()
     if result == lib.LTBULK_INTERRUPTED:
         raise vars(_raised_in_poll).pop("error", KeyboardInterrupt())
     raise ValueError("the arguments changed size during the call")
