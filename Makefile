@@ -1,0 +1,47 @@
+# Everything runs in .venv, which the first command makes. Needs Python 3.10+, make and a C compiler.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+C_SOURCES := $(shell find csrc -name '*.c')
+C_FILES := $(shell find csrc -name '*.[ch]')
+ALL_C_FILES := $(shell find csrc tests benchmarks -name '*.[ch]')
+
+.PHONY: demo test lint format clean
+
+demo: $(VENV)/has-ltbulk
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/has-ltbulk $(VENV)/has-group-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/has-ltbulk $(VENV)/has-group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/clang-format --dry-run --Werror $(ALL_C_FILES)
+
+format: $(VENV)/has-group-lint
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(ALL_C_FILES)
+
+clean:
+	rm -rf build $(VENV) src/*.egg-info src/ltbulk/*.so
+
+$(VENV)/has-pip:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	touch $@
+
+$(VENV)/has-ltbulk: $(VENV)/has-pip $(C_FILES) pyproject.toml setup.py build_ffi.py
+	@echo 'Compiling the kernels, which takes about a minute'
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/has-group-%: $(VENV)/has-pip pyproject.toml
+	$(PIP) --group $*
+	touch $@
+
+include tests/c/checks.mk

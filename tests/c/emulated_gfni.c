@@ -1,0 +1,33 @@
+/* Stands in for backends/avx512gfni.c and cpu.c on a CPU that has AVX-512 but not GFNI. The back
+ * end is the real one, except that SIMDe computes its GFNI instruction in software. */
+#include "backends/backends.h"
+
+#include <immintrin.h>
+
+#define SIMDE_NO_NATIVE
+#include <simde/x86/gfni.h>
+
+static NOINLINE void multiply_bytes(void *result, const void *bytes, const void *matrices) {
+    simde__m512i x, matrix;
+    memcpy(&x, bytes, sizeof x);
+    memcpy(&matrix, matrices, sizeof matrix);
+    x = simde_mm512_gf2p8affine_epi64_epi8(x, matrix, 0);
+    memcpy(result, &x, sizeof x);
+}
+
+BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl")
+static __m512i emulated_affine(__m512i x, __m512i matrix, char constant) {
+    multiply_bytes(&x, &x, &matrix);
+    return _mm512_xor_si512(x, _mm512_set1_epi8(constant));
+}
+
+#undef _mm512_gf2p8affine_epi64_epi8
+#define _mm512_gf2p8affine_epi64_epi8 emulated_affine
+#include "words/avx512gfni.h"
+
+#include "ciphers/all.h"
+END_TARGET
+
+const struct backend ltbulk_avx512gfni = BACKEND_KERNELS;
+
+unsigned ltbulk_cpu_levels(void) { return CPU_AVX512_GFNI; }

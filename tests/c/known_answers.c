@@ -1,0 +1,139 @@
+/* The known answers through the C entry points, on every back end that the CPU has. This is for
+ * targets that have no Python at hand.
+ *
+ *     known_answers blocks.txt aead.txt BACKEND
+ *
+ * It fails unless BACKEND was among them. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ltbulk.h"
+
+enum { MOST_VECTORS = 400, MOST_BYTES = 128, MOST_RECORDS = 1100 };
+enum { KEY, NONCE, AD, PLAINTEXT, CIPHERTEXT, FIELDS };
+
+static struct vector {
+    char cipher[32];
+    uint8_t bytes[FIELDS][MOST_BYTES];
+    size_t sizes[FIELDS];
+} vectors[MOST_VECTORS];
+static size_t vector_count;
+
+static void stop(const char *problem, const char *subject) {
+    fprintf(stderr, "%s: %s\n", problem, subject);
+    exit(2);
+}
+
+static void read_vectors(const char *path, bool authenticated) {
+    FILE *file = fopen(path, "r");
+    if (!file)
+        stop("cannot open", path);
+    for (char line[2048]; fgets(line, sizeof line, file);) {
+        if (line[0] == '#')
+            continue;
+        if (vector_count == MOST_VECTORS)
+            stop("too many vectors", path);
+        struct vector *vector = &vectors[vector_count++];
+        snprintf(vector->cipher, sizeof vector->cipher, "%s", strtok(line, " \r\n"));
+        for (int field = 0; field < FIELDS; field++) {
+            if (!authenticated && (field == NONCE || field == AD))
+                continue;
+            const char *hex = strtok(NULL, " \r\n");
+            if (!hex || strlen(hex) > 2 * MOST_BYTES)
+                stop("malformed line", path);
+            for (unsigned byte; strlen(hex) >= 2 && sscanf(hex, "%2x", &byte) == 1; hex += 2)
+                vector->bytes[field][vector->sizes[field]++] = (uint8_t)byte;
+        }
+    }
+    fclose(file);
+}
+
+static struct buffer {
+    uint8_t bytes[MOST_RECORDS * MOST_BYTES];
+    int64_t offsets[MOST_RECORDS + 1];
+} buffers[FIELDS], result;
+
+/* Deals a cipher's vectors to `count` records, in an order with no period that a tile could hide.
+ */
+static void deal(const char *cipher, size_t count) {
+    size_t own[MOST_VECTORS], own_count = 0;
+    for (size_t i = 0; i < vector_count; i++)
+        if (!strcmp(vectors[i].cipher, cipher))
+            own[own_count++] = i;
+    if (!own_count)
+        stop("no vectors for", cipher);
+    uint32_t random = (uint32_t)count;
+    for (size_t i = 0; i < count; i++) {
+        random = random * 1664525 + 1013904223;
+        const struct vector *vector = &vectors[own[(random >> 16) % own_count]];
+        for (int field = 0; field < FIELDS; field++) {
+            struct buffer *buffer = &buffers[field];
+            memcpy(buffer->bytes + buffer->offsets[i], vector->bytes[field], vector->sizes[field]);
+            buffer->offsets[i + 1] = buffer->offsets[i] + (int64_t)vector->sizes[field];
+        }
+    }
+}
+
+static struct ltbulk_column column_of(struct buffer *buffer, bool ragged, size_t width) {
+    return (struct ltbulk_column){buffer->bytes, sizeof buffer->bytes,
+                                  ragged ? buffer->offsets : NULL, width, width};
+}
+
+static bool answers_match(size_t backend, size_t place, size_t count, bool decrypt) {
+    const struct ltbulk_cipher *cipher = ltbulk_cipher(place);
+    bool authenticated = cipher->mode != LTBULK_SINGLE_BLOCK;
+    deal(cipher->name, count);
+    struct ltbulk_job job = {
+        .backend = backend,
+        .cipher = place,
+        .mode = cipher->mode,
+        .decrypt = decrypt,
+        .count = count,
+        .data = column_of(&buffers[decrypt ? CIPHERTEXT : PLAINTEXT], authenticated,
+                          cipher->block_size),
+        .out = column_of(&result, authenticated, cipher->block_size),
+        .keys = column_of(&buffers[KEY], false, cipher->key_size),
+        .iv = column_of(&buffers[NONCE], false, authenticated ? cipher->block_size : 0),
+        .ad = column_of(&buffers[AD], authenticated, 0),
+    };
+    const struct buffer *expected = &buffers[decrypt ? PLAINTEXT : CIPHERTEXT];
+    memset(&result, 0, sizeof result);
+    return ltbulk_plan(&job) == 0 &&
+           ltbulk_run(&job, &(struct ltbulk_part){.stop = count, .slices = 1}) == 0 &&
+           !memcmp(result.bytes, expected->bytes, (size_t)expected->offsets[count]);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4)
+        stop("usage", "known_answers blocks.txt aead.txt BACKEND");
+    read_vectors(argv[1], false);
+    read_vectors(argv[2], true);
+    int passed = 0, failed = 0;
+    bool reached = false;
+    for (size_t backend = 0; ltbulk_backend_name(backend); backend++) {
+        const char *name = ltbulk_backend_name(backend);
+        printf("%s: %s\n", name, ltbulk_backend_usable(backend) ? "running" : "not run");
+        if (!ltbulk_backend_usable(backend))
+            continue;
+        reached |= !strcmp(name, argv[3]);
+        for (size_t cipher = 0; ltbulk_cipher(cipher); cipher++) {
+            size_t lanes = ltbulk_lanes(backend, cipher),
+                   narrow = ltbulk_narrow_limit(backend, cipher);
+            size_t counts[] = {1, narrow, narrow + 1, lanes - 1, lanes, lanes + 1, MOST_RECORDS};
+            for (size_t i = 0; i < 2 * sizeof counts / sizeof *counts; i++) {
+                if (answers_match(backend, cipher, counts[i / 2], i % 2)) {
+                    passed++;
+                } else {
+                    failed++;
+                    printf("wrong: %s %s of %zu records\n", ltbulk_cipher(cipher)->name,
+                           i % 2 ? "decryption" : "encryption", counts[i / 2]);
+                }
+            }
+        }
+    }
+    if (!reached)
+        stop("this CPU cannot run", argv[3]);
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed != 0;
+}
