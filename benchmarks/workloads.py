@@ -1,0 +1,43 @@
+"""Seeded inputs, and calls on them that are ready to time."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+import ltbulk
+
+from .timing import Call
+
+AUTHENTICATED = ("gift-cofb",)
+BLOCK_CIPHERS = [cipher.name for cipher in ltbulk.ciphers() if cipher.name not in AUTHENTICATED]
+
+_rng = np.random.default_rng(0)
+
+
+def rows(count: int, width: int) -> np.ndarray:
+    words = _rng.integers(0, 1 << 64, -(-count * width // 8), np.uint64)
+    return words.view(np.uint8)[: count * width].reshape(count, width)
+
+
+def ragged(sizes: np.ndarray) -> ltbulk.Ragged:
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    return ltbulk.Ragged(rows(1, int(offsets[-1]))[0], offsets)
+
+
+def short_sizes(count: int) -> np.ndarray:
+    """1 to 64 bytes, as sensors send."""
+    return _rng.integers(1, 65, count)
+
+
+def random_index(count: int, table_size: int) -> np.ndarray:
+    return _rng.integers(0, table_size, count)
+
+
+def bulk_call(name: str, count: int, direction: str = "decrypt", **options: Any) -> Call:
+    """The yardstick: single blocks with a key each, into ``out``, on one thread by default."""
+    cipher = ltbulk.Cipher(name)
+    data = rows(count, cipher.block_size)
+    keys = options.pop("keys") if "keys" in options else rows(count, cipher.key_size)
+    options = {"out": data.copy(), "threads": 1} | options
+    return functools.partial(getattr(ltbulk, direction), name, data, keys, **options)
