@@ -8,13 +8,25 @@ C_SOURCES := $(shell find csrc -name '*.c')
 C_FILES := $(shell find csrc -name '*.[ch]')
 ALL_C_FILES := $(shell find csrc tests benchmarks -name '*.[ch]')
 
-.PHONY: demo test lint format clean
+.PHONY: demo test bench check-benchmarks lint format clean
 
 demo: $(VENV)/has-ltbulk
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/has-ltbulk $(VENV)/has-group-test
 	$(BIN)/python -m pytest
+
+bench: $(VENV)/has-ltbulk $(VENV)/has-group-bench
+	$(BIN)/python -m benchmarks.compare
+
+# Runs each benchmark once, so that none rots. asv describes the machine in a file under HOME, and
+# yours is left alone.
+check-benchmarks: ASV := HOME=$(CURDIR)/build $(BIN)/asv
+check-benchmarks: $(VENV)/has-ltbulk $(VENV)/has-group-bench
+	@mkdir -p build
+	$(ASV) machine --yes > /dev/null
+	$(ASV) run --python=same --quick --show-stderr
+	$(BIN)/python -m benchmarks.compare --seconds 0 --chart build/compare.svg
 
 lint: $(VENV)/has-ltbulk $(VENV)/has-group-lint
 	$(BIN)/ruff check .

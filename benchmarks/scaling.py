@@ -48,12 +48,12 @@ def small_calls(backend: str) -> None:
     row("", "1 block, us", "in records", "2,048 blocks")
     for name in BLOCK_CIPHERS:
         one, some, bulk = (bulk_call(name, n, backend=backend) for n in (1, 2048, BATCH))
-        record_times, one_times, some_times, bulk_times = in_turns(
-            [one_record, one, some, bulk], 2, 8
-        )
+        calls = [one_record, one, some]
+        repeated = [lambda call=call: [call() for _ in range(200)] for call in calls]
+        record_times, one_times, some_times, bulk_times = in_turns([*repeated, bulk], 2)
         extra = [both - fixed for both, fixed in zip(some_times, one_times, strict=True)]
-        in_bulk = ratio(extra, bulk_times) * BATCH / 2048
-        row(name, min(one_times) * 1e6, ratio(one_times, record_times), in_bulk)
+        in_bulk = ratio(extra, bulk_times) * BATCH / (200 * 2048)
+        row(name, min(one_times) / 200 * 1e6, ratio(one_times, record_times), in_bulk)
 
 
 def key_patterns(backend: str) -> None:

@@ -56,7 +56,7 @@ struct ltbulk_job {
     struct ltbulk_column data, out;
     struct ltbulk_column keys, iv; /* fixed width; `iv` also holds nonces */
     struct ltbulk_column ad, tags;
-    uint8_t *status; /* optional; starts as zeros, and gets the status of each failed record */
+    uint8_t *status; /* zeros, to which failures are added; optional unless `out` has offsets */
 
     /* Optional: record i uses row key_index[i] of `keys`. Unsigned and aligned. */
     const void *key_index;

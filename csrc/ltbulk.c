@@ -133,7 +133,7 @@ bool ltbulk_can_slice(const struct ltbulk_job *job) {
 
 int64_t ltbulk_plan(const struct ltbulk_job *given) {
     struct ltbulk_job job = completed(given);
-    if (!inputs_valid(&job))
+    if (!inputs_valid(&job) || (job.out.offsets && (!job.data.offsets || !job.status)))
         return LTBULK_BAD_JOB;
     return ltbulk_plan_results(&job, ciphers[job.cipher].block_size);
 }
@@ -167,7 +167,10 @@ static NOINLINE int64_t run_part(const struct ltbulk_job *job, const struct ltbu
         if (pass && !scratch_allocate(&scratch))
             return LTBULK_NO_MEMORY;
         ltbulk_engine_lay_out(&worker.engine, &scratch);
-        worker.workspace = walk->lay_out(&worker, &scratch);
+        if (job->key_index)
+            worker.unknown = scratch_take(&scratch, kernel->lanes * sizeof *worker.unknown);
+        if (walk->lay_out)
+            worker.workspace = walk->lay_out(&worker, &scratch);
     }
     walk->run(&worker);
     scratch_release(&scratch);

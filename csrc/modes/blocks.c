@@ -5,14 +5,14 @@
 static void run_blocks(struct worker *worker) {
     const struct ltbulk_job *job = &worker->job;
     struct engine *engine = &worker->engine;
-    size_t *unknown = worker->workspace;
+    const size_t *unknown = worker->unknown;
     size_t lanes = engine->lanes, stop = worker->part.stop;
 
     for (size_t first = worker->part.first; first < stop && worker_may_go_on(worker);
          first += lanes) {
         size_t count = min_size(lanes, stop - first);
         const uint8_t *keys;
-        size_t failures = ltbulk_worker_key_rows(worker, first, count, &keys, unknown);
+        size_t failures = ltbulk_worker_key_rows(worker, first, count, &keys);
         if (has_one_key(job))
             ltbulk_engine_load_one_key(engine, job->keys.bytes, count);
         else
@@ -28,7 +28,8 @@ static void run_blocks(struct worker *worker) {
             ltbulk_engine_run(engine, job->decrypt, out, in, count);
             continue;
         }
-        /* A lane with an unknown key holds an earlier record's key; its result stays in here. */
+        /* A lane with an unknown key holds whatever key was there before; its result stays in here.
+         */
         size_t size = engine->block_size;
         memcpy(engine->in, in, count * size);
         ltbulk_engine_run(engine, job->decrypt, engine->out, engine->in, count);
@@ -40,8 +41,4 @@ static void run_blocks(struct worker *worker) {
     }
 }
 
-static void *lay_out(const struct worker *worker, struct scratch *scratch) {
-    return scratch_take(scratch, worker->engine.lanes * sizeof(size_t));
-}
-
-const struct walk ltbulk_block_walk = {lay_out, run_blocks};
+const struct walk ltbulk_block_walk = {NULL, run_blocks};

@@ -56,19 +56,21 @@ static void hint_lines(struct worker *worker, const struct tile *tile, size_t ac
 static void hint_ranges(struct worker *worker, const struct tile *tile, size_t step) {
     const struct ltbulk_job *job = &worker->job;
     struct lookahead *ahead = &worker->engine.ahead;
-    size_t first = tile->chains[0].record, next = first + tile->count;
+    const struct chain *chain = tile->chains;
+    size_t first = chain->record, next = first + tile->count;
     size_t range = worker->engine.lanes * worker->engine.block_size;
-    if (step + 1 == tile->chains[0].steps) {
+    if (step + 1 == chain->steps) {
         ltbulk_worker_hint_keys(worker, next, tile->count);
         if (job->iv.stride)
             ahead->blocks[0] = row_address(&job->iv, next);
-        ahead->blocks[1] = row_address(&job->data, next);
+        ahead->blocks[1] = (uintptr_t)chain->data.bytes + tile->count * tile->data_stride;
     } else {
-        ahead->blocks[0] = row_address(&job->data, first) + (step + 1) * range;
+        ahead->blocks[0] = (uintptr_t)chain->data.bytes + (step + 1) * range;
         ahead->blocks[1] =
-            row_address(job->tags.stride ? &job->tags : &job->out, first) + step * range;
-        if (job->ad.stride)
-            ahead->keys = row_address(&job->ad, first) + step * range;
+            (job->tags.stride ? row_address(&job->tags, first) : (uintptr_t)chain->out) +
+            step * range;
+        if (tile->ad_stride)
+            ahead->keys = (uintptr_t)chain->ad.bytes + step * range;
     }
 }
 
@@ -102,16 +104,25 @@ static void run_tile(struct worker *worker, const struct tile *tile, const uint8
 
 /* False if the record has failed, or has nothing to do. */
 INLINE bool read_chain(struct worker *worker, size_t i, struct chain *chain) {
-    struct record record;
-    if (!worker_read(worker, &worker->job, i, &record))
-        return false;
-    if (UNLIKELY(!span_at(&worker->job.ad, i, &chain->ad))) {
+    const struct ltbulk_job *job = &worker->job;
+    struct span out;
+    if (UNLIKELY(!span_at(&job->data, i, &chain->data) || !span_at(&job->ad, i, &chain->ad) ||
+                 !span_at(&job->out, i, &out))) {
         worker->error = LTBULK_BAD_OFFSETS;
         return false;
     }
-    chain->record = i, chain->key = record.key;
-    chain->data = record.data, chain->out = record.out.bytes;
-    chain->steps = mode_of(worker)->steps(worker, record.data.size, chain->ad.size);
+    if (UNLIKELY(!key_at(job, i, &chain->key))) {
+        ltbulk_worker_fail(worker, i, LTBULK_UNKNOWN_KEY);
+        return false;
+    }
+    /* The sizes can disagree only if the input has changed since the plan. */
+    if (UNLIKELY(!size_allowed(&worker->rule, chain->data.size) ||
+                 out.size != result_size(&worker->rule, chain->data.size))) {
+        ltbulk_worker_fail(worker, i, LTBULK_BAD_LENGTH);
+        return false;
+    }
+    chain->record = i, chain->out = out.bytes;
+    chain->steps = mode_of(worker)->steps(worker, chain->data.size, chain->ad.size);
     return chain->steps != 0;
 }
 
@@ -143,22 +154,45 @@ static void add_chain(struct worker *worker, struct tile *tile, size_t record) {
         run_mixed_tile(worker, tile);
 }
 
-static void run_fixed_width(struct worker *worker, struct tile *tile) {
-    size_t lanes = worker->engine.lanes, stop = worker->part.stop;
-    for (size_t first = worker->part.first; first < stop && !worker->error; first += lanes) {
-        size_t count = min_size(lanes, stop - first);
-        const uint8_t *keys;
-        if (ltbulk_worker_key_rows(worker, first, count, &keys, NULL) == 0) {
-            tile->count = count, tile->uniform = true;
-            if (read_chain(worker, first, tile->chains))
-                run_tile(worker, tile, keys);
-        } else {
-            tile->count = 0;
-            for (size_t i = first; i < first + count; i++)
-                add_chain(worker, tile, i);
-            run_mixed_tile(worker, tile);
-        }
-    }
+/* Whether `count` records from `first` have one size in a column. This only picks a path. */
+static bool is_even(const struct ltbulk_column *column, size_t first, size_t count) {
+    if (!column->offsets)
+        return true;
+    const int64_t *offsets = column->offsets + first;
+    uint64_t size = (uint64_t)offsets[1] - (uint64_t)offsets[0], expected = (uint64_t)offsets[1];
+    for (size_t i = 2; i <= count; i++)
+        if ((uint64_t)offsets[i] != (expected += size))
+            return false;
+    return true;
+}
+
+/* Finds how far apart the values of a uniform tile lie. False if they would leave the buffer. */
+static bool find_stride(const struct ltbulk_column *column, struct span first, size_t count,
+                        size_t *stride) {
+    *stride = column->offsets ? first.size : column->stride;
+    return !column->offsets ||
+           first.size <= (size_t)(column->bytes + column->size - first.bytes) / count;
+}
+
+/* Runs consecutive records as a uniform tile, if they make one. */
+static bool try_uniform_tile(struct worker *worker, struct tile *tile, size_t first, size_t count) {
+    const struct ltbulk_job *job = &worker->job;
+    struct chain *chain = tile->chains;
+    struct span data;
+    const uint8_t *keys;
+    if (!is_even(&job->data, first, count) || !is_even(&job->ad, first, count) ||
+        !span_at(&job->data, first, &data) || !size_allowed(&worker->rule, data.size) ||
+        ltbulk_worker_key_rows(worker, first, count, &keys) || !read_chain(worker, first, chain))
+        return false;
+    struct span out = {chain->out, result_size(&worker->rule, chain->data.size)};
+    if (!find_stride(&job->data, chain->data, count, &tile->data_stride) ||
+        !find_stride(&job->ad, chain->ad, count, &tile->ad_stride) ||
+        !find_stride(&job->out, out, count, &tile->out_stride))
+        return false;
+    tile->count = count, tile->uniform = true;
+    run_tile(worker, tile, keys);
+    tile->count = 0;
+    return true;
 }
 
 static void empty_queue(struct worker *worker, struct tile *tile, struct queues *queues,
@@ -169,11 +203,12 @@ static void empty_queue(struct worker *worker, struct tile *tile, struct queues 
     queues->lengths[queue] = 0;
 }
 
-static void run_ragged(struct worker *worker, struct tile *tile, struct queues *queues) {
+static void enqueue(struct worker *worker, struct tile *tile, struct queues *queues, size_t first,
+                    size_t stop) {
     const struct ltbulk_job job = worker->job;
     const struct chain_mode *mode = mode_of(worker);
     const size_t lanes = worker->engine.lanes;
-    for (size_t i = worker->part.first; i < worker->part.stop && !worker->error; i++) {
+    for (size_t i = first; i < stop; i++) {
         /* This look only picks a queue. The record is read again, and checked, when it leaves. */
         struct span data = {0}, ad = {0};
         const uint8_t *key;
@@ -189,16 +224,12 @@ static void run_ragged(struct worker *worker, struct tile *tile, struct queues *
             run_mixed_tile(worker, tile);
         }
     }
-    for (size_t queue = QUEUES; queue--;)
-        empty_queue(worker, tile, queues, queue);
-    run_mixed_tile(worker, tile);
 }
 
-static bool is_ragged(const struct ltbulk_job *job) { return job->data.offsets || job->ad.offsets; }
-
-/* Queues would only delay a part that fits in one tile. */
+/* Queues are of no use to records of one size, or to a part that fits in one tile. */
 static bool needs_queues(const struct worker *worker) {
-    return is_ragged(&worker->job) && worker->part.stop - worker->part.first > worker->engine.lanes;
+    return (worker->job.data.offsets || worker->job.ad.offsets) &&
+           worker->part.stop - worker->part.first > worker->engine.lanes;
 }
 
 struct chains {
@@ -221,14 +252,27 @@ static void *lay_out(const struct worker *worker, struct scratch *scratch) {
 
 static void run_chains(struct worker *worker) {
     struct chains *chains = worker->workspace;
+    struct tile *tile = &chains->tile;
+    size_t lanes = worker->engine.lanes, end = worker->part.stop;
+    for (size_t first = worker->part.first; first < end && !worker->error; first += lanes) {
+        size_t stop = first + min_size(lanes, end - first);
+        /* A last, short tile is better shared with the chains that are still waiting. */
+        bool queued = needs_queues(worker);
+        if ((!queued || stop - first == lanes) &&
+            try_uniform_tile(worker, tile, first, stop - first))
+            continue;
+        if (queued) {
+            enqueue(worker, tile, &chains->queues, first, stop);
+        } else {
+            for (size_t i = first; i < stop; i++)
+                add_chain(worker, tile, i);
+            run_mixed_tile(worker, tile);
+        }
+    }
     if (needs_queues(worker)) {
-        run_ragged(worker, &chains->tile, &chains->queues);
-    } else if (is_ragged(&worker->job)) {
-        for (size_t i = worker->part.first; i < worker->part.stop; i++)
-            add_chain(worker, &chains->tile, i);
-        run_mixed_tile(worker, &chains->tile);
-    } else {
-        run_fixed_width(worker, &chains->tile);
+        for (size_t queue = QUEUES; queue--;)
+            empty_queue(worker, tile, &chains->queues, queue);
+        run_mixed_tile(worker, tile);
     }
 }
 

@@ -18,9 +18,10 @@ struct chain {
 struct tile {
     size_t count;
     /* The longest first. In a uniform tile only the first is filled in: the others are the records
-     * after it, and all their columns have fixed widths. */
+     * after it, which have its sizes and lie at these distances. */
     struct chain *chains;
     bool uniform;
+    size_t data_stride, ad_stride, out_stride;
     uint8_t *masks; /* a block for each lane, in which a mode keeps a secret between steps */
 };
 
@@ -47,9 +48,9 @@ INLINE struct lanes lanes_of(const struct worker *worker, const struct tile *til
     const struct ltbulk_job *job = &worker->job;
     return (struct lanes){tile->chains,
                           tile->chains[0],
-                          job->data.stride,
-                          job->ad.stride,
-                          job->out.stride,
+                          tile->data_stride,
+                          tile->ad_stride,
+                          tile->out_stride,
                           job->data.bytes + job->data.size,
                           job->ad.bytes + job->ad.size,
                           worker->engine.in,

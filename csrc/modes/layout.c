@@ -2,29 +2,43 @@
 #include "pkcs7.h"
 #include "records.h"
 
-int64_t ltbulk_plan_results(const struct ltbulk_job *given, size_t block_size) {
-    const struct ltbulk_job job = *given;
-    const struct size_rule rule = size_rule_of(&job, block_size);
+static int64_t find_unknown_keys(const struct ltbulk_job *job) {
+    const size_t count = job->count, known = job->key_count;
+    uint8_t *status = job->status;
     int64_t failures = 0;
-    uint64_t total = 0;
-    for (size_t i = 0; i < job.count; i++) {
-        struct span data;
-        const uint8_t *key;
-        if (job.out.offsets)
-            job.out.offsets[i] = (int64_t)total;
-        if (!span_at(&job.data, i, &data))
-            return LTBULK_BAD_OFFSETS;
-        bool known = key_at(&job, i, &key);
-        if (UNLIKELY(!known || !size_allowed(&rule, data.size))) {
+    EACH_KEY_INDEX(job, 0, count, {
+        if (UNLIKELY(row >= known)) {
             failures++;
-            if (job.status)
-                job.status[i] = known ? LTBULK_BAD_LENGTH : LTBULK_UNKNOWN_KEY;
-        } else {
-            total += result_size(&rule, data.size);
+            if (status)
+                status[i] = LTBULK_UNKNOWN_KEY;
         }
+    });
+    return failures;
+}
+
+int64_t ltbulk_plan_results(const struct ltbulk_job *job, size_t block_size) {
+    int64_t failures = job->key_index ? find_unknown_keys(job) : 0;
+    if (!job->out.offsets)
+        return failures;
+
+    const struct size_rule rule = size_rule_of(job, block_size);
+    const struct ltbulk_column data = job->data;
+    uint8_t *status = job->status;
+    int64_t *offsets = job->out.offsets;
+    uint64_t start = offset_at(&data, 0), total = 0;
+    offsets[0] = 0;
+    for (size_t i = 0, count = job->count; i < count; i++) {
+        uint64_t stop = offset_at(&data, i + 1);
+        if (UNLIKELY(start > stop || stop > data.size))
+            return LTBULK_BAD_OFFSETS;
+        size_t size = (size_t)(stop - start);
+        if (UNLIKELY(!size_allowed(&rule, size)) && status[i] == LTBULK_OK)
+            status[i] = LTBULK_BAD_LENGTH, failures++;
+        if (!UNLIKELY(status[i] != LTBULK_OK))
+            total += result_size(&rule, size);
+        offsets[i + 1] = (int64_t)total;
+        start = stop;
     }
-    if (job.out.offsets)
-        job.out.offsets[job.count] = (int64_t)total;
     return failures;
 }
 

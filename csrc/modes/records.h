@@ -74,21 +74,39 @@ INLINE bool span_at(const struct ltbulk_column *column, size_t i, struct span *s
     return true;
 }
 
-INLINE uint64_t key_index_at(const struct ltbulk_job *job, size_t i) {
-    const volatile void *index = job->key_index;
-    size_t size = job->key_index_size;
+INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, size_t i) {
     uint64_t row = size == 8   ? ((const volatile uint64_t *)index)[i]
                    : size == 4 ? ((const volatile uint32_t *)index)[i]
                    : size == 2 ? ((const volatile uint16_t *)index)[i]
                                : ((const volatile uint8_t *)index)[i];
-    return UNLIKELY(job->key_index_swapped) ? reverse_bytes64(row) >> (64 - 8 * size) : row;
+    return UNLIKELY(swapped) ? reverse_bytes64(row) >> (64 - 8 * size) : row;
 }
+
+/* Runs `statement` with `i` from 0 to count, and `row` as the key index of record first + i. The
+ * usual kinds of index get loops of their own, which are several times shorter. */
+#define EACH_KEY_INDEX(job, first, count, statement)                                               \
+    do {                                                                                           \
+        const void *index = (job)->key_index;                                                      \
+        const size_t index_size = (job)->key_index_size;                                           \
+        const bool swapped = (job)->key_index_swapped;                                             \
+        if (index_size == 8 && !swapped)                                                           \
+            KEY_INDEX_LOOP(8, false, first, count, statement)                                      \
+        else if (index_size == 4 && !swapped)                                                      \
+            KEY_INDEX_LOOP(4, false, first, count, statement)                                      \
+        else                                                                                       \
+            KEY_INDEX_LOOP(index_size, swapped, first, count, statement)                           \
+    } while (0)
+#define KEY_INDEX_LOOP(size, swap, first, count, statement)                                        \
+    for (size_t i = 0; i < (count); i++) {                                                         \
+        uint64_t row = index_at(index, size, swap, (first) + i);                                   \
+        statement;                                                                                 \
+    }
 
 /* False if the key is unknown. */
 INLINE bool key_at(const struct ltbulk_job *job, size_t i, const uint8_t **key) {
     uint64_t row = i;
     if (job->key_index) {
-        row = key_index_at(job, i);
+        row = index_at(job->key_index, job->key_index_size, job->key_index_swapped, i);
         if (UNLIKELY(row >= job->key_count))
             return false;
     }

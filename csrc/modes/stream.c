@@ -16,16 +16,17 @@ struct piece {
     const uint8_t *key, *iv, *data;
     uint8_t *out;
     size_t size;    /* of the result */
-    size_t padding; /* how much of that ECB has to make up */
-    size_t skipped; /* the record's blocks before this piece */
     size_t at;      /* its place in the tile's rows, in bytes */
+    size_t padding; /* how much of the size ECB has to make up */
 };
 
 struct stream {
     size_t next_record;
-    struct piece rest;                 /* what the last tile had no room for */
-    uint8_t previous[MAX_BLOCK_SIZE];  /* CBC: the ciphertext block before a piece that has skipped
-                                          some */
+    struct piece rest; /* what the last tile had no room for */
+    /* Only a tile's first piece can start inside its record. These are the number of blocks before
+     * it and, for CBC, the last of them. */
+    size_t skipped;
+    uint8_t previous[MAX_BLOCK_SIZE];
     const uint8_t *data_end, *out_end; /* no burst goes beyond these */
     size_t piece_count, filled; /* this tile's pieces, and the bytes of rows that they take */
     struct piece pieces[];
@@ -35,63 +36,93 @@ INLINE size_t whole_blocks(size_t size, size_t block_size) {
     return (size + block_size - 1) & ~(block_size - 1);
 }
 
-INLINE void skip_bytes(struct piece *piece, size_t size, size_t block_size) {
+INLINE void skip_bytes(struct piece *piece, size_t size) {
     piece->data += size, piece->out += size, piece->size -= size;
-    piece->skipped += size / block_size;
 }
 
 INLINE void keep_bytes(struct piece *piece, size_t size) { piece->size = size, piece->padding = 0; }
 
-/* Cuts a whole record down to this thread's slice. */
-static void take_slice(struct piece *piece, const struct ltbulk_part *part, size_t block_size) {
+/* Cuts a whole record down to this thread's slice, and returns how many bytes lie before that. */
+static size_t take_slice(struct piece *piece, const struct ltbulk_part *part, size_t block_size) {
     size_t each = whole_blocks(piece->size / part->slices + 1, block_size);
-    if (part->slice * each >= piece->size) {
+    size_t before = min_size(part->slice * each, piece->size);
+    if (before == piece->size) {
         keep_bytes(piece, 0);
-        return;
+        return 0;
     }
-    skip_bytes(piece, part->slice * each, block_size);
+    skip_bytes(piece, before);
     if (piece->size > each)
         keep_bytes(piece, each);
+    return before;
 }
 
-INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t block_size) {
+/* Makes a piece of a whole record. False if it is empty or has failed. The plan has checked ragged
+ * records' sizes, so they only need to lie inside the buffer still. */
+INLINE bool read_piece(struct worker *worker, const struct ltbulk_job *job, size_t i, bool ragged,
+                       bool pads, size_t block_size, struct piece *piece) {
+    size_t size, data_size;
+    if (ragged) {
+        const int64_t *planned = job->out.offsets + i;
+        uint64_t start = offset_at(&job->data, i);
+        size = (size_t)(planned[1] - planned[0]);
+        if (UNLIKELY(!size))
+            return false;
+        data_size = size;
+        if (pads)
+            data_size += (size_t)((offset_at(&job->data, i + 1) - start) % block_size) - block_size;
+        if (UNLIKELY(start > job->data.size || data_size > job->data.size - start)) {
+            worker->error = LTBULK_BAD_OFFSETS;
+            return false;
+        }
+        piece->data = job->data.bytes + start, piece->out = job->out.bytes + planned[0];
+    } else {
+        size = job->out.width, data_size = job->data.width;
+        piece->data = fixed_row(&job->data, i), piece->out = fixed_row(&job->out, i);
+    }
+    if (UNLIKELY(!key_at(job, i, &piece->key))) {
+        ltbulk_worker_fail(worker, i, LTBULK_UNKNOWN_KEY);
+        return false;
+    }
+    piece->iv = fixed_row(&job->iv, i);
+    piece->size = size;
+    piece->padding = size - data_size;
+    return size != 0;
+}
+
+/* `plain` promises that records are neither sliced nor being padded, which shortens the loop. */
+INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t block_size,
+                           bool ragged, bool plain) {
     const struct ltbulk_job job = worker->job;
     const size_t room = worker->engine.lanes * block_size, stop = worker->part.stop;
-    const bool sliced = worker->part.slices > 1;
+    const bool sliced = !plain && worker->part.slices > 1,
+               pads = !plain && job.padded && !job.decrypt;
     struct piece *piece = stream->pieces;
     size_t filled = 0, i = stream->next_record;
     if (stream->rest.size) {
+        /* The piece before it had the last tile to itself, or else began its record. */
+        size_t before = stream->piece_count == 1 ? stream->skipped : 0;
+        stream->skipped = before + piece[stream->piece_count - 1].size / block_size;
         *piece = stream->rest;
         piece->at = 0;
         filled = whole_blocks(piece++->size, block_size);
         stream->rest.size = 0;
+    } else {
+        stream->skipped = 0;
     }
-    for (; filled < room && i < stop; i++) {
-        struct record record;
-        if (!worker_read(worker, &job, i, &record))
+    for (; filled < room && i < stop && !(sliced && filled); i++) {
+        if (!read_piece(worker, &job, i, ragged, pads, block_size, piece))
             continue;
-        *piece = (struct piece){record.key,
-                                fixed_row(&job.iv, i),
-                                record.data.bytes,
-                                record.out.bytes,
-                                record.out.size,
-                                record.out.size - record.data.size,
-                                0,
-                                filled};
-        if (UNLIKELY(sliced)) {
-            take_slice(piece, &worker->part, block_size);
-            if (piece->size && filled) /* it starts a tile, so that `previous` can serve it */
-                break;
-            if (piece->size && piece->skipped)
-                memcpy(stream->previous, piece->data - block_size, block_size);
-        }
-        filled += whole_blocks(piece->size, block_size);
-        piece += piece->size != 0;
+        if (sliced && (stream->skipped = take_slice(piece, &worker->part, block_size) / block_size))
+            memcpy(stream->previous, piece->data - block_size, block_size);
+        if (sliced && !piece->size)
+            continue;
+        piece->at = filled;
+        filled += whole_blocks(piece++->size, block_size);
     }
     if (filled > room) {
         struct piece *last = piece - 1;
         stream->rest = *last;
-        skip_bytes(&stream->rest, room - last->at, block_size);
+        skip_bytes(&stream->rest, room - last->at);
         keep_bytes(last, room - last->at);
         filled = room;
     }
@@ -104,15 +135,19 @@ INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t 
     for (const struct piece *piece = (stream)->pieces, *end = piece + (stream)->piece_count;       \
          piece != end; piece++)
 
-INLINE void spread_keys(const struct stream *stream, uint8_t *rows, size_t key_size,
+/* A key shorter than a chunk spills into the next row, which is written after it. */
+INLINE void spread_keys(const struct worker *worker, const struct stream *stream, size_t key_size,
                         size_t block_size, size_t burst) {
+    const uint8_t *keys_end = worker->job.keys.bytes + worker->job.keys.size;
+    uint8_t *rows = worker->engine.keys;
     EACH_PIECE (piece, stream) {
-        uint8_t key[MAX_KEY_SIZE], *row = rows + piece->at / block_size * key_size;
-        copy_key(key, piece->key, key_size);
+        chunk key = key_size == CHUNK_SIZE ? chunk_load(piece->key)
+                                           : chunk_load_prefix(piece->key, key_size, keys_end);
+        uint8_t *row = rows + piece->at / block_size * key_size;
         size_t at = 0, size = piece->size;
         do {
             UNROLLED_FOR (size_t i = 0; i < burst; i += block_size, row += key_size)
-                copy_key(row, key, key_size);
+                chunk_store(row, key);
         } while ((at += burst) < size);
     }
 }
@@ -126,9 +161,11 @@ INLINE void load_keys(struct worker *worker, const struct stream *stream, size_t
         return;
     }
     if (engine->key_size == 16)
-        spread_keys(stream, engine->keys, 16, block_size, burst);
+        spread_keys(worker, stream, 16, block_size, burst);
+    else if (engine->key_size == 10)
+        spread_keys(worker, stream, 10, block_size, burst);
     else
-        spread_keys(stream, engine->keys, engine->key_size, block_size, burst);
+        spread_keys(worker, stream, engine->key_size, block_size, burst);
     ltbulk_engine_load_keys(engine, engine->keys, count);
 }
 
@@ -162,9 +199,12 @@ INLINE void gather_blocks(const struct stream *stream, uint8_t *rows, size_t blo
 INLINE void gather_counters(const struct ltbulk_job *job, const struct stream *stream,
                             uint8_t *rows, size_t block_size, size_t burst) {
     const struct counter_layout layout = counter_layout_of(job);
-    EACH_PIECE (piece, stream)
-        write_counters(&layout, rows + piece->at, piece->iv, piece->skipped, piece->size,
-                       block_size, burst);
+    size_t skipped = stream->skipped;
+    EACH_PIECE (piece, stream) {
+        write_counters(&layout, rows + piece->at, piece->iv, skipped, piece->size, block_size,
+                       burst);
+        skipped = 0;
+    }
 }
 
 INLINE void xor_bursts(uint8_t *out, const uint8_t *a, const uint8_t *b, size_t size,
@@ -196,6 +236,7 @@ INLINE void scatter(const struct engine *engine, const struct stream *stream, en
                   *out_end = stream->out_end;
     const uint8_t *other_end =
         mode == LTBULK_CTR ? stream->data_end : engine->in + stream->filled + ROW_SLACK;
+    const struct piece *continued = stream->skipped ? stream->pieces : NULL;
     EACH_PIECE (piece, stream) {
         const uint8_t *row = rows + piece->at;
         const uint8_t *other = mode == LTBULK_CTR   ? piece->data
@@ -210,7 +251,7 @@ INLINE void scatter(const struct engine *engine, const struct stream *stream, en
         else
             xor_exactly(out, row, other, other_end, size);
         if (mode == LTBULK_CBC) {
-            const uint8_t *before = piece->skipped ? stream->previous : piece->iv;
+            const uint8_t *before = piece == continued ? stream->previous : piece->iv;
             block_store(out, chunk_xor(block_load(row, block_size), block_load(before, block_size)),
                         block_size);
         }
@@ -233,7 +274,10 @@ INLINE void run_tile(struct worker *worker, struct stream *stream, size_t block_
                      size_t burst) {
     struct engine *engine = &worker->engine;
     enum ltbulk_mode mode = worker->job.mode;
-    collect_pieces(worker, stream, block_size);
+    if (worker->part.slices > 1 || (worker->job.padded && !worker->job.decrypt))
+        collect_pieces(worker, stream, block_size, worker->job.out.offsets, false);
+    else
+        collect_pieces(worker, stream, block_size, burst == RAGGED_BURST, true);
     if (!stream->piece_count)
         return;
     load_keys(worker, stream, block_size, burst);

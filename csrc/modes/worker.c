@@ -12,27 +12,35 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
     worker->failures++;
 }
 
-size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
-                              const uint8_t **rows, size_t *unknown) {
-    const struct ltbulk_job job = worker->job;
-    if (!job.key_index && (count == worker->engine.lanes || has_one_key(&job))) {
-        *rows = fixed_row(&job.keys, first);
-        return 0;
-    }
-    uint8_t *gathered = worker->engine.keys;
-    size_t size = worker->engine.key_size, failures = 0;
-    for (size_t lane = 0; lane < count; lane++) {
-        const uint8_t *key;
-        if (key_at(&job, first + lane, &key)) {
-            copy_key(gathered + lane * size, key, size);
-        } else {
-            if (unknown)
-                unknown[failures] = first + lane;
-            failures++;
-        }
-    }
-    *rows = gathered;
+INLINE size_t gather_keys(const struct ltbulk_job *job, size_t first, size_t count, uint8_t *rows,
+                          size_t *unknown, size_t key_size) {
+    const struct ltbulk_column table = job->keys;
+    const size_t known = job->key_count;
+    size_t failures = 0;
+    EACH_KEY_INDEX(job, first, count, {
+        if (UNLIKELY(row >= known))
+            unknown[failures++] = first + i;
+        else
+            copy_key(rows + i * key_size, fixed_row(&table, (size_t)row), key_size);
+    });
     return failures;
+}
+
+size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
+                              const uint8_t **rows) {
+    const struct ltbulk_job *job = &worker->job;
+    uint8_t *gathered = worker->engine.keys;
+    size_t size = worker->engine.key_size;
+    *rows = gathered;
+    if (job->key_index && size == 16)
+        return gather_keys(job, first, count, gathered, worker->unknown, 16);
+    if (job->key_index)
+        return gather_keys(job, first, count, gathered, worker->unknown, size);
+    if (count == worker->engine.lanes || has_one_key(job))
+        *rows = fixed_row(&job->keys, first);
+    else
+        memcpy(gathered, fixed_row(&job->keys, first), count * size);
+    return 0;
 }
 
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) {
@@ -46,8 +54,7 @@ void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) 
     }
     count = min_size(count, worker->part.stop - first);
     uintptr_t *lines = worker->engine.lines;
-    for (size_t i = 0; i < count; i++)
-        lines[i] = row_address(&job.keys, (size_t)key_index_at(&job, first + i));
+    EACH_KEY_INDEX(&job, first, count, lines[i] = row_address(&job.keys, (size_t)row));
     ahead->lines_end = lines + count;
     /* The indices themselves are needed a tile sooner than their keys. */
     ahead->keys = (uintptr_t)job.key_index + (first + count) * job.key_index_size;

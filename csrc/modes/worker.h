@@ -10,6 +10,7 @@ struct worker {
     struct ltbulk_part part;
     struct size_rule rule;
     struct engine engine;
+    size_t *unknown; /* room for a tile of record numbers */
     void *workspace; /* the mode's own scratch */
     size_t failures;
     enum ltbulk_error error; /* 0 until something ends the work */
@@ -17,7 +18,8 @@ struct worker {
 
 /* How a mode walks through a part's records. */
 struct walk {
-    void *(*lay_out)(const struct worker *worker, struct scratch *scratch); /* its workspace */
+    void *(*lay_out)(const struct worker *worker,
+                     struct scratch *scratch); /* if it needs a workspace */
     void (*run)(struct worker *worker);
 };
 
@@ -27,9 +29,9 @@ extern const struct walk ltbulk_block_walk, ltbulk_stream_walk, ltbulk_chain_wal
 void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status status);
 
 /* Finds a tile of key rows for records [first, first + count), unless the job has one key. Returns
- * how many keys are unknown, and lists their records in `unknown`, if that is given. */
+ * how many keys are unknown, and lists their records in the worker's `unknown`. */
 size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
-                              const uint8_t **rows, size_t *unknown);
+                              const uint8_t **rows);
 
 /* Has the next run fetch the keys of `count` records from `first` on, as far as the part goes. */
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count);
@@ -49,32 +51,6 @@ INLINE bool worker_may_go_on(struct worker *worker) {
             worker->error = LTBULK_INTERRUPTED;
     }
     return !worker->error;
-}
-
-struct record {
-    const uint8_t *key;
-    struct span data, out;
-};
-
-/* False if the record has failed, or the whole job has. `job` is the worker's, or a copy that the
- * compiler can keep in registers. */
-INLINE bool worker_read(struct worker *worker, const struct ltbulk_job *job, size_t i,
-                        struct record *record) {
-    if (UNLIKELY(!span_at(&job->data, i, &record->data) || !span_at(&job->out, i, &record->out))) {
-        worker->error = LTBULK_BAD_OFFSETS;
-        return false;
-    }
-    if (UNLIKELY(!key_at(job, i, &record->key))) {
-        ltbulk_worker_fail(worker, i, LTBULK_UNKNOWN_KEY);
-        return false;
-    }
-    /* The sizes can disagree only if the input has changed since the plan. */
-    if (UNLIKELY(!size_allowed(&worker->rule, record->data.size) ||
-                 record->out.size != result_size(&worker->rule, record->data.size))) {
-        ltbulk_worker_fail(worker, i, LTBULK_BAD_LENGTH);
-        return false;
-    }
-    return true;
 }
 
 #endif

@@ -184,11 +184,10 @@ class Call:
 
         offsets = np.empty(data.count + 1, np.int64)
         job.set_ragged("out", _NO_BYTES, offsets)
-        planned_failures = job.plan()
+        failures = job.plan()
         values = np.empty(offsets[-1], np.uint8)
         job.set_ragged("out", values, offsets)
-        failures = self._run_into(values)
-        if unpads or failures != planned_failures:
+        if self._run_into(values) or unpads:
             failures = job.pack()
         result = ragged_result(data, unchecked_ragged(values[: offsets[-1]], offsets))
         return result, status, failures

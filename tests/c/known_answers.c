@@ -83,6 +83,7 @@ static struct ltbulk_column column_of(struct buffer *buffer, bool ragged, size_t
 static bool answers_match(size_t backend, size_t place, size_t count, bool decrypt) {
     const struct ltbulk_cipher *cipher = ltbulk_cipher(place);
     bool authenticated = cipher->mode != LTBULK_SINGLE_BLOCK;
+    uint8_t status[MOST_RECORDS] = {0};
     deal(cipher->name, count);
     struct ltbulk_job job = {
         .backend = backend,
@@ -90,6 +91,7 @@ static bool answers_match(size_t backend, size_t place, size_t count, bool decry
         .mode = cipher->mode,
         .decrypt = decrypt,
         .count = count,
+        .status = status,
         .data = column_of(&buffers[decrypt ? CIPHERTEXT : PLAINTEXT], authenticated,
                           cipher->block_size),
         .out = column_of(&result, authenticated, cipher->block_size),
