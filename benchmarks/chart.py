@@ -51,7 +51,7 @@ def draw(path: Path, ciphers: list[Group], yardsticks: Group, machine: str) -> N
     axes.spines[:].set_visible(False)
     axes.set_xlabel(f"nanoseconds per block; less is better\n{machine}")
     axes.set_title("Decrypting with a key per block, on one thread", loc="left", weight="bold")
-    axes.legend(loc="upper right", framealpha=1)
+    figure.legend(loc="lower left", frameon=False)
     # Text stays text and the ids stay fixed, so that the file is small and its diffs are too.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ltbulk"}):
         figure.savefig(path, metadata={"Date": None})
