@@ -36,13 +36,17 @@ INLINE void prefetch_ranges(struct lookahead *ahead, size_t steps, size_t lanes,
     prefetch_range(&ahead->keys, lanes * key_size, steps);
 }
 
-/* A list has at most a line for each lane, and may be read up to twice as far. */
-INLINE void prefetch_lines(struct lookahead *ahead, size_t steps, size_t lanes) {
+/* A list has at most an entry for each lane, and may be read up to twice as far. Keys of an odd
+ * size can straddle two lines. */
+INLINE void prefetch_lines(struct lookahead *ahead, size_t steps, size_t lanes, size_t key_size) {
     const size_t count = (lanes + steps - 1) / steps;
     if (UNLIKELY(ahead->lines < ahead->lines_end)) {
         const uintptr_t *lines = ahead->lines;
-        UNROLLED_FOR (size_t i = 0; i < count; i++)
+        UNROLLED_FOR (size_t i = 0; i < count; i++) {
             PREFETCH((const void *)lines[i]);
+            if (CACHE_LINE % key_size)
+                PREFETCH((const void *)(lines[i] + key_size - 1));
+        }
         ahead->lines = lines + count;
     }
     FENCE();

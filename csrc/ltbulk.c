@@ -89,9 +89,13 @@ static bool inputs_valid(const struct ltbulk_job *job) {
            column_holds(&job->ad, job->count) && column_holds(&job->tags, job->count);
 }
 
+static bool room_for_results(const struct ltbulk_job *job) {
+    return (uint64_t)job->out.offsets[job->count] <= job->out.size;
+}
+
 static bool output_valid(const struct ltbulk_job *job) {
     if (job->out.offsets)
-        return job->data.offsets && job->mode != LTBULK_CMAC;
+        return job->data.offsets && job->mode != LTBULK_CMAC && room_for_results(job);
     if (job->data.offsets && job->mode != LTBULK_CMAC)
         return false;
     int64_t width = ltbulk_result_size(job, job->data.offsets ? 0 : job->data.width);
@@ -140,7 +144,7 @@ int64_t ltbulk_plan(const struct ltbulk_job *given) {
 
 int64_t ltbulk_pack(const struct ltbulk_job *given) {
     struct ltbulk_job job = completed(given);
-    if (!options_valid(&job) || !job.out.offsets || !job.status)
+    if (!options_valid(&job) || !job.out.offsets || !job.status || !room_for_results(&job))
         return LTBULK_BAD_JOB;
     int64_t result = ltbulk_pack_results(&job, ciphers[job.cipher].block_size);
     wipe_stack();

@@ -34,9 +34,11 @@ bool ltbulk_can_slice(const struct ltbulk_job *job);
  *
  * Plan: finds bad lengths and unknown keys, and fills in out.offsets if there are any. Writes no
  * bytes, and needs none. It can be skipped when `out` has a fixed width.
- * Run: does the work. A failed record's result is zeros. It trusts out.offsets to be as planned,
- * and may pass over the failures that the plan found.
- * Pack: removes padding and failed records from out.bytes and out.offsets; needs `status`. */
+ * Run: does the work. A failed record's result is zeros. It may pass over the failures that the
+ * plan found.
+ * Pack: removes padding and failed records from out.bytes and out.offsets.
+ *
+ * Between the stages, `out` and `status` belong to the job: nothing else may change them. */
 int64_t ltbulk_plan(const struct ltbulk_job *job);
 int64_t ltbulk_run(const struct ltbulk_job *job, const struct ltbulk_part *part);
 int64_t ltbulk_pack(const struct ltbulk_job *job);

@@ -137,7 +137,7 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
             if (inverse)
                 fantomas_substitute_bytes(x, FANTOMAS_ROUNDS - 1 - done, true);
             prefetch_ranges(ahead, FANTOMAS_ROUNDS, WORD_SIZE, 16, 16);
-            prefetch_lines(ahead, FANTOMAS_ROUNDS, WORD_SIZE);
+            prefetch_lines(ahead, FANTOMAS_ROUNDS, WORD_SIZE, 16);
         }
         if (inverse)
             fantomas_add_key_bytes(x, key, 16);

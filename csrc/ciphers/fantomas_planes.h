@@ -71,9 +71,9 @@ INLINE void fantomas_rows(struct fantomas *cipher, struct lookahead *ahead, bool
             apply_xor_network(x, fantomas_lbox_steps, steps, fantomas_lbox_places);
         UNROLLED_FOR (int b = 0; b < 16; b++)
             state[b ^ 8] = inverse ? x[b] : XOR(x[b], key[b ^ 8]);
-        prefetch_ranges(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS, 16, 16);
-        prefetch_lines(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS);
+        prefetch_lines(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS, 16);
     }
+    prefetch_ranges(ahead, FANTOMAS_ROUNDS, WORD_BITS, 16, 16);
 }
 
 INLINE void fantomas_encrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,

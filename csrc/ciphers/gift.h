@@ -160,7 +160,7 @@ INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(gift_permute(g + q * groups, j, width), j, variant)] = x[j];
             }
-            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS);
+            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS, 16);
         }
         prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }
@@ -192,7 +192,7 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(4 * g + a, j, variant)] = x[j];
             }
-            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS);
+            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS, 16);
         }
         prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }

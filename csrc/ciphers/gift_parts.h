@@ -21,10 +21,11 @@ INLINE int gift_key_slice(int width) { return width == 16 ? 0 : 1; }
 #define GIFT_WORD_SOURCE(at) ((at) % 8)
 #define GIFT_WORD_ROTATION(at) ((at) / 8 * ((at) % 2 ? 2 : 12) % 16)
 
+/* The designers' 11 gates, with b taken from the inputs, which cuts the depth from 10 to 6. */
 INLINE void gift_sbox(word x[4]) {
     word a = XOR_AND(x[1], x[0], x[2]);
     word y3 = XOR_AND(x[0], a, x[3]);
-    word b = XOR_OR(x[2], y3, a);
+    word b = XOR_OR(x[2], x[0], x[1]);
     word c = XOR(x[3], b);
     word y1 = XOR(a, c);
     x[0] = NOT(c), x[1] = y1, x[2] = XOR_AND(b, y3, y1), x[3] = y3;

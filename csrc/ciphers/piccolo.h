@@ -69,10 +69,19 @@ INLINE const word *piccolo_key_word(const struct piccolo *cipher, int n, int key
     return planes;
 }
 
-/* The round permutation moves even bytes two places one way and odd bytes two places the other.
- * No plane moves; this says where byte i is after `turns` permutations. */
+/* No plane moves in the round permutation. This says where byte i is after `turns` of them. */
 INLINE word *piccolo_byte(word *state, unsigned i, unsigned turns) {
-    word *planes = state + 8 * ((7 - i + (i % 2 ? 2 * turns : 0 - 2 * turns)) % 8);
+#define AT(byte) ((7 - (byte)) * 8 * sizeof(word))
+    static const size_t offsets[4][8] = {
+        {AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)},
+        {AT(2), AT(7), AT(4), AT(1), AT(6), AT(3), AT(0), AT(5)},
+        {AT(4), AT(5), AT(6), AT(7), AT(0), AT(1), AT(2), AT(3)},
+        {AT(6), AT(3), AT(0), AT(5), AT(2), AT(7), AT(4), AT(1)},
+    };
+#undef AT
+    const size_t *row = offsets[turns % 4];
+    KEEP_AS_BASE(row);
+    word *planes = (word *)((char *)state + row[i]);
     KEEP_AS_BASE(planes);
     return planes;
 }
@@ -135,9 +144,9 @@ INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
         int round = inverse ? rounds - 1 - turns : turns;
         unsigned seen = inverse ? 0 - (unsigned)turns : (unsigned)turns;
         piccolo_half_round(cipher, seen, 0, round, 0, key_bits);
-        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS);
+        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS, (size_t)key_bits / 8);
         piccolo_half_round(cipher, seen, 4, round, 1, key_bits);
-        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS);
+        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS, (size_t)key_bits / 8);
         prefetch_ranges(ahead, (size_t)rounds, WORD_BITS, 8, (size_t)key_bits / 8);
     }
 

@@ -167,7 +167,7 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[16 * j + g + 4 * b] = x[j];
             }
-            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS);
+            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS, (size_t)key_bits / 8);
         }
         prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }
@@ -206,7 +206,7 @@ INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 present_box(x, tape, round - 2, 4 * g + a, true, key_bits);
                 set_nibble(to + 16 * g + 4 * a, x[0], x[1], x[2], x[3]);
             }
-            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS);
+            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS, (size_t)key_bits / 8);
         }
         prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }

@@ -12,13 +12,13 @@ static void run_blocks(struct worker *worker) {
          first += lanes) {
         size_t count = min_size(lanes, stop - first);
         const uint8_t *keys;
+        ltbulk_worker_hint_keys(worker, first + lanes, lanes);
         size_t failures = ltbulk_worker_key_rows(worker, first, count, &keys);
         if (has_one_key(job))
             ltbulk_engine_load_one_key(engine, job->keys.bytes, count);
         else
             ltbulk_engine_load_keys(engine, keys, count);
 
-        ltbulk_worker_hint_keys(worker, first + lanes, lanes);
         engine->ahead.blocks[0] = row_address(&job->data, first + lanes);
         engine->ahead.blocks[1] = row_address(&job->out, first);
 

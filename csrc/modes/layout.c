@@ -42,39 +42,40 @@ int64_t ltbulk_plan_results(const struct ltbulk_job *job, size_t block_size) {
     return failures;
 }
 
-enum { PACK_BURST = 64 };
+enum { PACK_BURST = 64, PACK_LOOKAHEAD = 2048 };
 
-int64_t ltbulk_pack_results(const struct ltbulk_job *given, size_t block_size) {
-    const struct ltbulk_job job = *given;
-    const bool unpad = job.padded && job.decrypt;
-    uint8_t *bytes = job.out.bytes;
-    int64_t *offsets = job.out.offsets, failures = 0;
+/* With a block size of 0 there is no padding to remove. */
+INLINE int64_t pack(const struct ltbulk_job *job, size_t block_size) {
+    const size_t count = job->count, capacity = job->out.size;
+    uint8_t *bytes = job->out.bytes, *status = job->status;
+    int64_t *offsets = job->out.offsets, failures = 0;
     size_t from = 0, to = 0;
-    for (size_t i = 0; i < job.count; i++) {
-        uint64_t stop = (uint64_t)offsets[i + 1];
-        if (stop < from || stop > job.out.size)
-            return LTBULK_BAD_OFFSETS;
-        size_t size = (size_t)stop - from;
-        if (unpad && job.status[i] == LTBULK_OK && size >= block_size) {
-            const uint8_t *last = bytes + stop - block_size;
-            size_t padding =
-                block_size == 8 ? pkcs7_padding_size(last, 8) : pkcs7_padding_size(last, 16);
-            if (UNLIKELY(!padding))
-                job.status[i] = LTBULK_BAD_PADDING;
-            size -= padding;
-        }
-        if (UNLIKELY(job.status[i] != LTBULK_OK))
+    for (size_t i = 1; i <= count; i++) {
+        size_t stop = (size_t)offsets[i], size = stop - from;
+        PREFETCH((const void *)((uintptr_t)bytes + stop + PACK_LOOKAHEAD));
+        if (UNLIKELY(status[i - 1] != LTBULK_OK)) {
             size = 0, failures++;
+        } else if (block_size) {
+            size_t padding = pkcs7_padding_size(bytes + stop - block_size, block_size);
+            size -= padding;
+            if (UNLIKELY(!padding))
+                status[i - 1] = LTBULK_BAD_PADDING, size = 0, failures++;
+        }
         /* A move of a fixed size has no branch to mispredict, once there is a gap to spill into. */
-        if (size <= PACK_BURST && from - to >= PACK_BURST && job.out.size - from >= PACK_BURST)
+        if (!UNLIKELY(size > PACK_BURST || from - to < PACK_BURST || capacity - from < PACK_BURST))
             memcpy(bytes + to, bytes + from, PACK_BURST);
         else if (from != to)
             memmove(bytes + to, bytes + from, size);
+        from = stop, to += size;
         offsets[i] = (int64_t)to;
-        from = (size_t)stop, to += size;
     }
-    offsets[job.count] = (int64_t)to;
     /* The rest of the buffer may hold bytes of failed records. */
-    memset(bytes + to, 0, job.out.size - to);
+    memset(bytes + to, 0, capacity - to);
     return failures;
+}
+
+int64_t ltbulk_pack_results(const struct ltbulk_job *job, size_t block_size) {
+    if (!job->padded || !job->decrypt)
+        return pack(job, 0);
+    return block_size == 8 ? pack(job, 8) : pack(job, 16);
 }

@@ -12,12 +12,22 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
     worker->failures++;
 }
 
-INLINE size_t gather_keys(const struct ltbulk_job *job, size_t first, size_t count, uint8_t *rows,
-                          size_t *unknown, size_t key_size) {
+/* Scattered keys arrive more slowly than a kernel uses them, so memory must never be idle: this
+ * loop takes a quarter of the fetches that are listed for the next run. */
+INLINE size_t gather_keys(struct worker *worker, size_t first, size_t count, size_t key_size) {
+    const struct ltbulk_job *job = &worker->job;
+    struct lookahead *ahead = &worker->engine.ahead;
+    uint8_t *rows = worker->engine.keys;
+    size_t *unknown = worker->unknown;
+    const uintptr_t *lines = ahead->lines;
+    const size_t fetches = min_size(count, (size_t)(ahead->lines_end - lines));
+    ahead->lines += fetches / 4;
     const struct ltbulk_column table = job->keys;
     const size_t known = job->key_count;
     size_t failures = 0;
     EACH_KEY_INDEX(job, first, count, {
+        if (i < fetches)
+            PREFETCH((const void *)(lines[i / 4] + (i % 2 ? key_size - 1 : 0)));
         if (UNLIKELY(row >= known))
             unknown[failures++] = first + i;
         else
@@ -33,9 +43,11 @@ size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
     size_t size = worker->engine.key_size;
     *rows = gathered;
     if (job->key_index && size == 16)
-        return gather_keys(job, first, count, gathered, worker->unknown, 16);
+        return gather_keys(worker, first, count, 16);
+    if (job->key_index && size == 10)
+        return gather_keys(worker, first, count, 10);
     if (job->key_index)
-        return gather_keys(job, first, count, gathered, worker->unknown, size);
+        return gather_keys(worker, first, count, size);
     if (count == worker->engine.lanes || has_one_key(job))
         *rows = fixed_row(&job->keys, first);
     else
