@@ -19,33 +19,37 @@ struct lookahead {
     const uintptr_t *lines, *lines_end;
 };
 
-INLINE void prefetch_range(uintptr_t *range, size_t size, size_t steps) {
-    const size_t lines = (size / CACHE_LINE + steps - 1) / steps;
+/* What a kernel tells prefetch_step about itself. All of it is known at compile time. */
+struct pace {
+    size_t lanes, block_size, key_size;
+    size_t steps; /* calls in one run */
+};
+
+INLINE void prefetch_range(uintptr_t *range, size_t size, size_t parts) {
+    const size_t part = (size + parts - 1) / parts;
     uintptr_t address = *range;
-    UNROLLED_FOR (size_t i = 0; i < lines; i++)
-        PREFETCH((const void *)(address + i * CACHE_LINE));
-    *range = address + lines * CACHE_LINE;
+    UNROLLED_FOR (size_t at = 0; at < part; at += CACHE_LINE)
+        PREFETCH((const void *)(address + at));
+    *range = address + part;
 }
 
-/* Each of these two gets through its part of the lookahead in `steps` calls. */
+/* A kernel calls this evenly throughout a run, with `turn` counting the calls. The ranges take
+ * turns, because a burst of more than ten or so fetches stalls the CPU.
+ *
+ * The list has at most an entry for each lane, and may be read up to twice as far. */
+INLINE void prefetch_step(struct lookahead *ahead, struct pace pace, int turn) {
+    if (turn % 2)
+        prefetch_range(&ahead->keys, pace.lanes * pace.key_size, pace.steps / 2);
+    else
+        prefetch_range(&ahead->blocks[turn / 2 % 2], pace.lanes * pace.block_size, pace.steps / 4);
 
-INLINE void prefetch_ranges(struct lookahead *ahead, size_t steps, size_t lanes, size_t block_size,
-                            size_t key_size) {
-    prefetch_range(&ahead->blocks[0], lanes * block_size, steps);
-    prefetch_range(&ahead->blocks[1], lanes * block_size, steps);
-    prefetch_range(&ahead->keys, lanes * key_size, steps);
-}
-
-/* A list has at most an entry for each lane, and may be read up to twice as far. Keys of an odd
- * size can straddle two lines. */
-INLINE void prefetch_lines(struct lookahead *ahead, size_t steps, size_t lanes, size_t key_size) {
-    const size_t count = (lanes + steps - 1) / steps;
     if (UNLIKELY(ahead->lines < ahead->lines_end)) {
+        const size_t count = (pace.lanes + pace.steps - 1) / pace.steps;
         const uintptr_t *lines = ahead->lines;
         UNROLLED_FOR (size_t i = 0; i < count; i++) {
             PREFETCH((const void *)lines[i]);
-            if (CACHE_LINE % key_size)
-                PREFETCH((const void *)(lines[i] + key_size - 1));
+            if (CACHE_LINE % pace.key_size) /* such a key can straddle two lines */
+                PREFETCH((const void *)(lines[i] + pace.key_size - 1));
         }
         ahead->lines = lines + count;
     }

@@ -136,8 +136,7 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
             }
             if (inverse)
                 fantomas_substitute_bytes(x, FANTOMAS_ROUNDS - 1 - done, true);
-            prefetch_ranges(ahead, FANTOMAS_ROUNDS, WORD_SIZE, 16, 16);
-            prefetch_lines(ahead, FANTOMAS_ROUNDS, WORD_SIZE, 16);
+            prefetch_step(ahead, (struct pace){WORD_SIZE, 16, 16, FANTOMAS_ROUNDS}, done);
         }
         if (inverse)
             fantomas_add_key_bytes(x, key, 16);

@@ -25,44 +25,54 @@ static const uint8_t fantomas_lbox_places[16] = {12, 0,  4, 15, 1, 9,  10, 6,
 /* Planes take the block as big-endian, so row 7 comes first, and each row's high byte: bit b of a
  * row is its plane b ^ 8. */
 struct fantomas {
-    word state[8][16];
-    word key[8][16];
+    word state[128];
+    word key[128];
 };
 
 INLINE void fantomas_load_keys(struct fantomas *cipher, const uint8_t *keys, int bits) {
-    planes_from_rows((word *)cipher->key, keys, bits);
+    planes_from_rows(cipher->key, keys, bits);
 }
 
 INLINE void fantomas_add_key(struct fantomas *cipher) {
-    for (int row = 0; row < 8; row++)
+    for (int row = 0; row < 128; row += 16)
         UNROLLED_FOR (int b = 0; b < 16; b++)
-            cipher->state[row][b] = XOR(cipher->state[row][b], cipher->key[row][b]);
+            cipher->state[row + b] = XOR(cipher->state[row + b], cipher->key[row + b]);
+}
+
+INLINE void fantomas_column(word *column, size_t constant, int bit, bool inverse) {
+    word x[8];
+    UNROLLED_FOR (int row = 0; row < 8; row++)
+        x[row] = column[16 * (7 - row)];
+    if (inverse)
+        fantomas_inverse_sbox(x);
+    x[0] = XOR_PUBLIC(x[0], constant, bit);
+    if (!inverse)
+        fantomas_sbox(x);
+    UNROLLED_FOR (int row = 0; row < 8; row++)
+        column[16 * (7 - row)] = x[row];
 }
 
 /* The constant and the S-boxes. */
-INLINE void fantomas_columns(struct fantomas *cipher, int round, bool inverse) {
+INLINE void fantomas_columns(struct fantomas *cipher, struct lookahead *ahead, int round,
+                             bool inverse) {
+    const struct pace pace = {WORD_BITS, 16, 16, 4 * FANTOMAS_ROUNDS};
     size_t constant = fantomas_constants[round];
     constant = constant >> 8 | constant << 8;
-    for (int plane = 0; plane < 16; plane++, constant >>= 1) {
-        word x[8];
-        UNROLLED_FOR (int row = 0; row < 8; row++)
-            x[row] = cipher->state[7 - row][plane];
-        if (inverse)
-            fantomas_inverse_sbox(x);
-        x[0] = XOR_PUBLIC(x[0], constant & 1, 0);
-        if (!inverse)
-            fantomas_sbox(x);
-        UNROLLED_FOR (int row = 0; row < 8; row++)
-            cipher->state[7 - row][plane] = x[row];
+    for (int turn = 0; turn < 4; turn++, constant >>= 4) {
+        word *columns = cipher->state + 4 * turn;
+        KEEP_AS_BASE(columns);
+        UNROLLED_FOR (int i = 0; i < 4; i++)
+            fantomas_column(columns + i, constant & 15, i, inverse);
+        prefetch_step(ahead, pace, turn);
     }
 }
 
 /* The L-boxes and the key. */
-INLINE void fantomas_rows(struct fantomas *cipher, struct lookahead *ahead, bool inverse) {
+INLINE void fantomas_rows(struct fantomas *cipher, bool inverse) {
     const int steps = COUNT_OF(fantomas_lbox_steps);
-    for (int row = 0; row < 8; row++) {
-        word x[16], *state = cipher->state[row];
-        const word *key = cipher->key[row];
+    for (int row = 0; row < 128; row += 16) {
+        word x[16], *state = cipher->state + row;
+        const word *key = cipher->key + row;
         UNROLLED_FOR (int b = 0; b < 16; b++)
             x[b] = inverse ? XOR(state[b ^ 8], key[b ^ 8]) : state[b ^ 8];
         if (inverse)
@@ -71,29 +81,27 @@ INLINE void fantomas_rows(struct fantomas *cipher, struct lookahead *ahead, bool
             apply_xor_network(x, fantomas_lbox_steps, steps, fantomas_lbox_places);
         UNROLLED_FOR (int b = 0; b < 16; b++)
             state[b ^ 8] = inverse ? x[b] : XOR(x[b], key[b ^ 8]);
-        prefetch_lines(ahead, 8 * FANTOMAS_ROUNDS, WORD_BITS, 16);
     }
-    prefetch_ranges(ahead, FANTOMAS_ROUNDS, WORD_BITS, 16, 16);
 }
 
 INLINE void fantomas_encrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
                              struct lookahead *ahead, int bits) {
-    planes_from_rows((word *)cipher->state, in, bits);
+    planes_from_rows(cipher->state, in, bits);
     fantomas_add_key(cipher);
     for (int round = 0; round < FANTOMAS_ROUNDS; round++) {
-        fantomas_columns(cipher, round, false);
-        fantomas_rows(cipher, ahead, false);
+        fantomas_columns(cipher, ahead, round, false);
+        fantomas_rows(cipher, false);
     }
-    planes_to_rows(out, (word *)cipher->state, bits);
+    planes_to_rows(out, cipher->state, bits);
 }
 
 INLINE void fantomas_decrypt(struct fantomas *cipher, uint8_t *out, const uint8_t *in,
                              struct lookahead *ahead, int bits) {
-    planes_from_rows((word *)cipher->state, in, bits);
+    planes_from_rows(cipher->state, in, bits);
     for (int round = FANTOMAS_ROUNDS - 1; round >= 0; round--) {
-        fantomas_rows(cipher, ahead, true);
-        fantomas_columns(cipher, round, true);
+        fantomas_rows(cipher, true);
+        fantomas_columns(cipher, ahead, round, true);
     }
     fantomas_add_key(cipher);
-    planes_to_rows(out, (word *)cipher->state, bits);
+    planes_to_rows(out, cipher->state, bits);
 }

@@ -3,6 +3,17 @@
 #include "gift_fixsliced.h"
 #include "gift_parts.h"
 
+/* In GIFT-64, key word V meets the S-box's one NOT gate. Where that gate is not free, V is stored
+ * inverted, and the two NOTs in the code cancel. */
+INLINE bool gift_inverts_v(int width) {
+#ifdef WORD_HAS_TERNARY
+    (void)width;
+    return false;
+#else
+    return width == 16;
+#endif
+}
+
 /* The S-box, then the key bits. The ternary forms, from a computer search, take 7 gates for both.
  */
 INLINE void gift_substitute_add(word x[4], word v, word u, int width) {
@@ -24,7 +35,7 @@ INLINE void gift_substitute_add(word x[4], word v, word u, int width) {
 #else
     int j = gift_key_slice(width);
     gift_sbox(x);
-    x[j] = XOR(x[j], v), x[j + 1] = XOR(x[j + 1], u);
+    x[j] = XOR(gift_inverts_v(width) ? NOT(x[j]) : x[j], v), x[j + 1] = XOR(x[j + 1], u);
 #endif
 }
 
@@ -49,6 +60,8 @@ INLINE void gift_add_unsubstitute(word x[4], word v, word u, int width) {
 #else
     int j = gift_key_slice(width);
     x[j] = XOR(x[j], v), x[j + 1] = XOR(x[j + 1], u);
+    if (gift_inverts_v(width))
+        x[j] = NOT(x[j]);
     gift_inverse_sbox(x);
 #endif
 }
@@ -70,17 +83,21 @@ struct gift {
 static NOINLINE void gift_slice_keys(word *key, const uint8_t *keys) {
     planes_from_column(key + 4 * GIFT_KEY_PITCH, 4, GIFT_KEY_PITCH, keys, 16, 0);
     planes_from_column(key, 4, GIFT_KEY_PITCH, keys, 16, 8);
-    for (int n = 0; n < 8; n += 2, key += 2 * GIFT_KEY_PITCH) {
-        UNROLLED_FOR (int i = 0; i < 12; i++)
-            key[16 + i] = key[i];
-        UNROLLED_FOR (int i = GIFT_KEY_PITCH; i < GIFT_KEY_PITCH + 14; i++)
-            key[16 + i] = key[i];
-    }
 }
 
 INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_variant variant) {
-    (void)variant;
     gift_slice_keys(cipher->key, keys);
+    for (int n = 0; n < 8; n += 2) {
+        word *even = cipher->key + n * GIFT_KEY_PITCH, *odd = even + GIFT_KEY_PITCH;
+        UNROLLED_FOR (int i = 0; i < 16; i++) {
+            if (gift_inverts_v(gift_width(variant)))
+                even[i] = NOT(even[i]);
+            if (i < 12)
+                even[16 + i] = even[i];
+            if (i < 14)
+                odd[16 + i] = odd[i];
+        }
+    }
 }
 
 /* Where word n of the key state starts in a round, in bytes: entry n + 2 * round. */
@@ -133,6 +150,11 @@ INLINE void gift_box(word x[4], const struct gift_round_key *key, int n, bool in
         gift_add_unsubstitute(x, v, u, width);
 }
 
+INLINE struct pace gift_pace(int width) {
+    return (struct pace){WORD_BITS, (size_t)width / 2, 16,
+                         (size_t)(gift_rounds(width) * width / 8)};
+}
+
 /* Nibbles 4g to 4g + 3 feed only nibbles g + q * w/4, so such a group stays in registers for two
  * rounds. m[a] is nibble 4g + a of the first round, whose bit j goes to q = (j - a) mod 4. */
 INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
@@ -160,9 +182,8 @@ INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(gift_permute(g + q * groups, j, width), j, variant)] = x[j];
             }
-            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS, 16);
+            prefetch_step(ahead, gift_pace(width), g);
         }
-        prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }
     planes_to_rows(out, from, 4 * width);
 }
@@ -192,9 +213,8 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(4 * g + a, j, variant)] = x[j];
             }
-            prefetch_lines(ahead, rounds / 2 * (size_t)groups, WORD_BITS, 16);
+            prefetch_step(ahead, gift_pace(width), g);
         }
-        prefetch_ranges(ahead, rounds / 2, WORD_BITS, (size_t)width / 2, 16);
     }
     planes_to_rows(out, from, 4 * width);
 }

@@ -48,7 +48,7 @@ struct piccolo {
     word key[128];
 };
 
-INLINE int piccolo_rounds(int key_bits) { return key_bits == 80 ? 25 : 31; }
+INLINE size_t piccolo_rounds(int key_bits) { return key_bits == 80 ? 25 : 31; }
 
 /* Which key word each round uses on its left and on its right. */
 static const uint8_t piccolo80_words[25][2] = {
@@ -63,14 +63,14 @@ static const uint8_t piccolo128_words[31][2] = {
 };
 
 /* Words and bytes count from the most significant, and planes from the least. */
-INLINE const word *piccolo_key_word(const struct piccolo *cipher, int n, int key_bits) {
-    const word *planes = cipher->key + key_bits - 16 * (n + 1);
+INLINE const word *piccolo_key_word(const struct piccolo *cipher, size_t n, int key_bits) {
+    const word *planes = cipher->key + (key_bits - 16) - 16 * n;
     KEEP_AS_BASE(planes);
     return planes;
 }
 
 /* No plane moves in the round permutation. This says where byte i is after `turns` of them. */
-INLINE word *piccolo_byte(word *state, unsigned i, unsigned turns) {
+INLINE word *piccolo_byte(word *state, unsigned i, size_t turns) {
 #define AT(byte) ((7 - (byte)) * 8 * sizeof(word))
     static const size_t offsets[4][8] = {
         {AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)},
@@ -99,30 +99,32 @@ INLINE word piccolo_add(word x, word f, word key, size_t count, int side, int bi
 }
 
 /* Bytes `at` + 2 and + 3 ^= F(bytes `at` and + 1) ^ one of the round's two keys. */
-INLINE void piccolo_half_round(struct piccolo *cipher, unsigned turns, unsigned at, int round,
+INLINE void piccolo_half_round(struct piccolo *cipher, size_t turns, unsigned at, size_t round,
                                int side, int key_bits) {
     const uint8_t *words = key_bits == 80 ? piccolo80_words[round] : piccolo128_words[round];
     const word *key = piccolo_key_word(cipher, words[side], key_bits);
-    word *state = cipher->state[0], x[16];
+    word *bytes[4], x[16];
+    UNROLLED_FOR (unsigned i = 0; i < 4; i++)
+        bytes[i] = piccolo_byte(cipher->state[0], at + i, turns);
     UNROLLED_FOR (int i = 0; i < 4; i++) {
-        const word *source = piccolo_byte(state, at + (unsigned)i / 2, turns) + 4 * (1 - i % 2);
+        const word *source = bytes[i / 2] + 4 * (1 - i % 2);
         set_nibble(x + 4 * i, source[0], source[1], source[2], source[3]);
         piccolo_first_sbox(x + 4 * i);
     }
     apply_xor_network(x, piccolo_mix_steps, COUNT_OF(piccolo_mix_steps), piccolo_mix_places);
     UNROLLED_FOR (int i = 0; i < 4; i++) {
-        word *target = piccolo_byte(state, at + 2 + (unsigned)i / 2, turns) + 4 * (1 - i % 2);
+        word *target = bytes[2 + i / 2] + 4 * (1 - i % 2);
         piccolo_second_sbox(x + 4 * i);
         UNROLLED_FOR (int b = 0; b < 4; b++) {
             int bit = 12 - 4 * i + b;
-            target[b] = piccolo_add(target[b], x[4 * i + b], key[bit], (size_t)round + 1, side, bit,
-                                    key_bits);
+            target[b] =
+                piccolo_add(target[b], x[4 * i + b], key[bit], round + 1, side, bit, key_bits);
         }
     }
 }
 
 /* Bytes 0 and 1 take the high byte of key word a and the low byte of b; 4 and 5 take the rest. */
-INLINE void piccolo_whiten(struct piccolo *cipher, word *state, int a, int b, int key_bits) {
+INLINE void piccolo_whiten(struct piccolo *cipher, word *state, size_t a, size_t b, int key_bits) {
     const word *first = piccolo_key_word(cipher, a, key_bits);
     const word *second = piccolo_key_word(cipher, b, key_bits);
     UNROLLED_FOR (int bit = 0; bit < 16; bit++) {
@@ -133,21 +135,21 @@ INLINE void piccolo_whiten(struct piccolo *cipher, word *state, int a, int b, in
 
 INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
                         struct lookahead *ahead, bool inverse, int key_bits) {
-    const int rounds = piccolo_rounds(key_bits), last_word = key_bits == 80 ? 3 : 7;
+    const size_t rounds = piccolo_rounds(key_bits), last_word = key_bits == 80 ? 3 : 7;
+    const struct pace pace = {WORD_BITS, 8, (size_t)key_bits / 8, 2 * rounds};
     word *state = cipher->state[0];
     planes_from_rows(state, in, 64);
     piccolo_whiten(cipher, state, inverse ? 4 : 0, inverse ? last_word : 1, key_bits);
 
-    for (int turns = 0; turns < rounds; turns++) {
+    for (size_t turns = 0; turns < rounds; turns++) {
         /* Decryption takes the round keys backwards, and crosses them in its odd rounds. Two turns
          * swap the block's halves, so that crossing is the same as turning the other way. */
-        int round = inverse ? rounds - 1 - turns : turns;
-        unsigned seen = inverse ? 0 - (unsigned)turns : (unsigned)turns;
+        size_t round = inverse ? rounds - 1 - turns : turns;
+        size_t seen = inverse ? 0 - turns : turns;
         piccolo_half_round(cipher, seen, 0, round, 0, key_bits);
-        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS, (size_t)key_bits / 8);
+        prefetch_step(ahead, pace, 2 * (int)turns);
         piccolo_half_round(cipher, seen, 4, round, 1, key_bits);
-        prefetch_lines(ahead, 2 * (size_t)rounds, WORD_BITS, (size_t)key_bits / 8);
-        prefetch_ranges(ahead, (size_t)rounds, WORD_BITS, 8, (size_t)key_bits / 8);
+        prefetch_step(ahead, pace, 2 * (int)turns + 1);
     }
 
     /* The permutation has order 4: 24 of them bring every byte home, and 30 do not. */
@@ -155,7 +157,7 @@ INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
         word *home = cipher->state[1];
         for (unsigned i = 0; i < 8; i++)
             UNROLLED_FOR (int b = 0; b < 8; b++)
-                piccolo_byte(home, i, 0)[b] = piccolo_byte(state, i, (unsigned)rounds - 1)[b];
+                piccolo_byte(home, i, 0)[b] = piccolo_byte(state, i, rounds - 1)[b];
         state = home;
     }
     piccolo_whiten(cipher, state, inverse ? 0 : 4, inverse ? 1 : last_word, key_bits);

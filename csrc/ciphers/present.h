@@ -89,7 +89,7 @@ static const uint16_t present128_taps[128] = {
 };
 
 struct present {
-    word state[2][64];
+    word state[2 * 64];
     word tape[PRESENT_TAPE_SIZE];
 };
 
@@ -106,9 +106,9 @@ INLINE word present_register(const word *tape, size_t steps, int p, int key_bits
 }
 
 INLINE void present_load_keys(struct present *cipher, const uint8_t *keys, int key_bits) {
-    word *tape = cipher->tape, *key = (word *)cipher->state;
+    word *tape = cipher->tape, *key = cipher->state;
     planes_from_rows(key, keys, key_bits);
-    for (int p = 0; p < key_bits; p++)
+    UNROLLED_FOR (int p = 0; p < key_bits; p++)
         tape[present_tap(p, key_bits)] = key[p];
 
     for (size_t step = 1; step <= PRESENT_ROUNDS; step++) {
@@ -147,10 +147,14 @@ INLINE void present_box(word x[4], const word *tape, size_t round, int n, bool i
  * nibbles g, g + 4, g + 8 and g + 12, and such a group stays in registers for two rounds. */
 enum { PRESENT_GROUPS = 4, PRESENT_TRIPS = PRESENT_ROUNDS / 2 };
 
+INLINE struct pace present_pace(int key_bits) {
+    return (struct pace){WORD_BITS, 8, (size_t)key_bits / 8, PRESENT_TRIPS * PRESENT_GROUPS};
+}
+
 INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t *in,
                             struct lookahead *ahead, int key_bits) {
     const word *tape = cipher->tape;
-    word *from = cipher->state[0], *to = cipher->state[1];
+    word *from = cipher->state, *to = cipher->state + 64;
     planes_from_rows(from, in, 64);
 
     for (size_t round = 0; round < PRESENT_ROUNDS - 1; round += 2, swap_buffers(&from, &to)) {
@@ -167,9 +171,8 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[16 * j + g + 4 * b] = x[j];
             }
-            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS, (size_t)key_bits / 8);
+            prefetch_step(ahead, present_pace(key_bits), g);
         }
-        prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }
     UNROLLED_FOR (int n = 0; n < 16; n++) {
         word x[4] = {from[4 * n], from[4 * n + 1], from[4 * n + 2], from[4 * n + 3]};
@@ -183,7 +186,7 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
 INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t *in,
                             struct lookahead *ahead, int key_bits) {
     const word *tape = cipher->tape;
-    word *from = cipher->state[0], *to = cipher->state[1];
+    word *from = cipher->state, *to = cipher->state + 64;
     planes_from_rows(to, in, 64);
 
     UNROLLED_FOR (int n = 0; n < 16; n++) {
@@ -206,9 +209,8 @@ INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 present_box(x, tape, round - 2, 4 * g + a, true, key_bits);
                 set_nibble(to + 16 * g + 4 * a, x[0], x[1], x[2], x[3]);
             }
-            prefetch_lines(ahead, PRESENT_TRIPS * PRESENT_GROUPS, WORD_BITS, (size_t)key_bits / 8);
+            prefetch_step(ahead, present_pace(key_bits), g);
         }
-        prefetch_ranges(ahead, PRESENT_TRIPS, WORD_BITS, 8, (size_t)key_bits / 8);
     }
     planes_to_rows(out, from, 64);
 }

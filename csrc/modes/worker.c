@@ -13,7 +13,7 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
 }
 
 /* Scattered keys arrive more slowly than a kernel uses them, so memory must never be idle: this
- * loop takes a quarter of the fetches that are listed for the next run. */
+ * loop takes half of the fetches that are listed for the next run. */
 INLINE size_t gather_keys(struct worker *worker, size_t first, size_t count, size_t key_size) {
     const struct ltbulk_job *job = &worker->job;
     struct lookahead *ahead = &worker->engine.ahead;
@@ -21,13 +21,13 @@ INLINE size_t gather_keys(struct worker *worker, size_t first, size_t count, siz
     size_t *unknown = worker->unknown;
     const uintptr_t *lines = ahead->lines;
     const size_t fetches = min_size(count, (size_t)(ahead->lines_end - lines));
-    ahead->lines += fetches / 4;
+    ahead->lines += fetches / 2;
     const struct ltbulk_column table = job->keys;
     const size_t known = job->key_count;
     size_t failures = 0;
     EACH_KEY_INDEX(job, first, count, {
         if (i < fetches)
-            PREFETCH((const void *)(lines[i / 4] + (i % 2 ? key_size - 1 : 0)));
+            PREFETCH((const void *)(lines[i / 2] + (i % 2 ? key_size - 1 : 0)));
         if (UNLIKELY(row >= known))
             unknown[failures++] = first + i;
         else

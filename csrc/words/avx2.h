@@ -47,11 +47,16 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 
 #include "exchange.h"
 
-INLINE void word_exchange(word *a, word *b, int distance) {
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
     word x = *a, y = *b;
-    if (distance == 32) {
-        *a = _mm256_blend_epi32(x, word_shift_left(y, 32), 0xaa);
-        *b = _mm256_blend_epi32(word_shift_right(x, 32), y, 0xaa);
+    if (distance == 32 && undo) {
+        *a = _mm256_unpacklo_epi32(x, y);
+        *b = _mm256_unpackhi_epi32(x, y);
+    } else if (distance == 32) {
+        *a = _mm256_castps_si256(
+            _mm256_shuffle_ps(_mm256_castsi256_ps(x), _mm256_castsi256_ps(y), 0x88));
+        *b = _mm256_castps_si256(
+            _mm256_shuffle_ps(_mm256_castsi256_ps(x), _mm256_castsi256_ps(y), 0xdd));
     } else if (distance == 16) {
         *a = _mm256_blend_epi16(x, word_shift_left(y, 16), 0xaa);
         *b = _mm256_blend_epi16(word_shift_right(x, 16), y, 0xaa);

@@ -54,7 +54,8 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 
 #include "exchange.h"
 
-INLINE void word_exchange(word *a, word *b, int distance) {
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
+    (void)undo;
     /* Whole bytes: a masked shuffle moves one word's halves and merges them into the other. */
     static const uint8_t swap8[16] = {1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14};
     word x = *a, y = *b;

@@ -37,7 +37,8 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 
 #include "exchange.h"
 
-INLINE void word_exchange(word *a, word *b, int distance) {
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
+    (void)undo;
     if (distance == 32) {
         uint32x4_t x = vreinterpretq_u32_u8(*a), y = vreinterpretq_u32_u8(*b);
         *a = vreinterpretq_u8_u32(vtrn1q_u32(x, y));

@@ -11,14 +11,14 @@
 
 enum { ROWS_PER_WORD = WORD_SIZE / 8 };
 
-/* The rounds commute and each is its own inverse, so this serves both directions. */
-INLINE void exchange_three(word r[8], int far, int middle, int near) {
+/* The rounds commute, so one order serves both directions. */
+INLINE void exchange_three(word r[8], int first, int second, int third, bool undo) {
     UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[i], &r[i + 4], far);
+        word_exchange(&r[i], &r[i + 4], first, undo);
     UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[i / 2 * 4 + i % 2], &r[i / 2 * 4 + i % 2 + 2], middle);
+        word_exchange(&r[i / 2 * 4 + i % 2], &r[i / 2 * 4 + i % 2 + 2], second, undo);
     UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[2 * i], &r[2 * i + 1], near);
+        word_exchange(&r[2 * i], &r[2 * i + 1], third, undo);
 }
 
 /* Where register i of a pass goes, given the number of its group. Lanes are little-endian and rows
@@ -35,7 +35,7 @@ static NOINLINE MAYBE_UNUSED void exchange_inner(word *planes, int runs, int pit
             word r[8];
             UNROLLED_FOR (int i = 0; i < 8; i++)
                 r[i] = planes[inner_plane(i) + odd];
-            exchange_three(r, 8, 4, 2);
+            exchange_three(r, 8, 4, 2, false);
             UNROLLED_FOR (int i = 0; i < 8; i++)
                 planes[inner_plane(i) + odd] = r[i];
         }
@@ -49,7 +49,7 @@ INLINE void planes_from_column(word *planes, int runs, int pitch, const uint8_t 
         word r[8];
         UNROLLED_FOR (int i = 0; i < 8; i++)
             r[i] = word_load_column(rows + (8 * group + i) * ROWS_PER_WORD * size, size, at);
-        exchange_three(r, 32, 16, 1);
+        exchange_three(r, 32, 16, 1, false);
         UNROLLED_FOR (int i = 0; i < 8; i++)
             if (outer_plane(0, i, pitch) < runs * pitch)
                 planes[outer_plane(group, i, pitch)] = r[i];
@@ -83,7 +83,7 @@ INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
 INLINE void exchange_outer(word r[8], const word *planes, int group) {
     UNROLLED_FOR (int i = 0; i < 8; i++)
         r[i] = planes[outer_plane(group, i, 16)];
-    exchange_three(r, 32, 16, 1);
+    exchange_three(r, 32, 16, 1, true);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_to_rows8(uint8_t *rows, word planes[64]) {

@@ -29,6 +29,9 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 
 #include "exchange.h"
 
-INLINE void word_exchange(word *a, word *b, int distance) { exchange_by_shifts(a, b, distance); }
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
+    (void)undo;
+    exchange_by_shifts(a, b, distance);
+}
 
 #include "word.h"

@@ -34,12 +34,16 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 
 #include "exchange.h"
 
-INLINE void word_exchange(word *a, word *b, int distance) {
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
     /* Whole bytes: gather each word's lower halves in front, then interleave the two words. */
-    if (distance == 32) {
-        word x = _mm_shuffle_epi32(*a, 0xd8), y = _mm_shuffle_epi32(*b, 0xd8);
+    if (distance == 32 && undo) {
+        word x = *a, y = *b;
         *a = _mm_unpacklo_epi32(x, y);
         *b = _mm_unpackhi_epi32(x, y);
+    } else if (distance == 32) {
+        __m128 x = _mm_castsi128_ps(*a), y = _mm_castsi128_ps(*b);
+        *a = _mm_castps_si128(_mm_shuffle_ps(x, y, 0x88));
+        *b = _mm_castps_si128(_mm_shuffle_ps(x, y, 0xdd));
     } else if (distance == 16) {
         word order = _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15);
         word x = _mm_shuffle_epi8(*a, order), y = _mm_shuffle_epi8(*b, order);

@@ -10,8 +10,10 @@
  *                               lowest. Rows have 8, 10 or 16 bytes, and nothing else is read
  *   word_store_rows16(rows, first, second)
  *                               the reverse, for both columns of 16-byte rows
- *   word_exchange(a, b, distance)
- *                               see exchange_by_shifts in exchange.h, which any word may use
+ *   word_exchange(a, b, distance, undo)
+ *                               see exchange_by_shifts in exchange.h, which any word may use. At
+ *                               distance 32 it may also reorder the 32-bit lanes of a and b
+ *                               alike, if it is cheaper so; `undo` is then the way back
  *
  * Optional, each announced by a macro:
  *

@@ -11,13 +11,13 @@ def _simplified(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
 
-_BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, _simplified(info.name))}
+BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, _simplified(info.name))}
 
 
 def _named(name: str, argument: str) -> CipherInfo:
     if not isinstance(name, str):
         raise TypeError(f"{argument} must be a cipher's name, got {describe(name)}")
-    info = _BY_NAME.get(_simplified(name))
+    info = BY_NAME.get(_simplified(name))
     if info is None:
         names = ", ".join(info.name for info in _native.CIPHERS)
         raise ValueError(f"{argument} must be one of {names}; got {describe_name(name)}")
@@ -50,6 +50,4 @@ def ciphers() -> list[Cipher]:
 
 
 def find_cipher(cipher: str | Cipher) -> CipherInfo:
-    if type(cipher) is str and cipher in _BY_NAME:
-        return _BY_NAME[cipher]
     return _named(cipher.name if isinstance(cipher, Cipher) else cipher, "cipher")

@@ -27,8 +27,6 @@ def describe_name(value: object) -> str:
 
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
     """Checks an integer option. Booleans and floats are refused, not converted."""
-    if type(value) is int and least <= value and (most is None or value <= most):
-        return value
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
         raise TypeError(f"{name} must be an integer, got {describe(value)}")
     number = operator.index(value)

@@ -56,11 +56,11 @@ def encrypt(
     Nothing here protects the records from being altered: add a `cmac`, or use `seal`. One IV for
     several records is refused under one key or a ``key_index``; other reuse is not detected.
     """
-    info = _of_kind(cipher, False, "seal")
     if mode is None and key_index is None:
-        result = shortcut(info, False, data, keys, out, threads, backend)
+        result = shortcut(cipher, False, data, keys, out, threads, backend)
         if result is not None:
             return result
+    info = _of_kind(cipher, False, "seal")
     operation = operation_for(mode, info, decrypt=False)
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out)
 
@@ -105,11 +105,11 @@ def decrypt(
         RecordError: Some records have an unknown key, a bad length or bad padding. ``out`` is
             unchanged.
     """
-    info = _of_kind(cipher, False, "unseal")
     if mode is None and key_index is None:
-        result = shortcut(info, True, data, keys, out, threads, backend)
+        result = shortcut(cipher, True, data, keys, out, threads, backend)
         if result is not None:
             return result
+    info = _of_kind(cipher, False, "unseal")
     operation = operation_for(mode, info, decrypt=True)
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out, "try_decrypt")
 

@@ -95,7 +95,7 @@ def _checked(result: int) -> int:
     raise ValueError("the arguments changed size during the call")
 
 
-def run_blocks(backend: str, cipher: int, decrypt: bool, out: Any, data: Any, keys: Any) -> bool:
+def run_blocks(backend: int, cipher: int, decrypt: bool, out: Any, data: Any, keys: Any) -> bool:
     """A whole job on single blocks. False, with nothing written, if the buffers will not do."""
     try:
         to = ffi.from_buffer(_BYTES, out, True)
@@ -103,7 +103,7 @@ def run_blocks(backend: str, cipher: int, decrypt: bool, out: Any, data: Any, ke
     except ValueError:
         return False
     result: int = lib.ltbulk_run_blocks(
-        BACKENDS[backend], cipher, decrypt, to, len(to), blocks, len(blocks), rows, len(rows)
+        backend, cipher, decrypt, to, len(to), blocks, len(blocks), rows, len(rows)
     )
     return result == 0
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from . import _threads
 from ._backends import choose_backend
-from ._native import CipherInfo, run_blocks
+from ._cipher import BY_NAME, find_cipher
+from ._native import SINGLE_BLOCK, USABLE_BACKENDS, run_blocks
 
 _ARRAY, _UINT8 = np.ndarray, np.dtype(np.uint8)
 
 
 def shortcut(
-    cipher: CipherInfo,
+    cipher: Any,
     decrypt: bool,
     data: Any,
     keys: Any,
@@ -25,7 +26,12 @@ def shortcut(
     backend: str | None,
 ) -> Any:
     """The result, or None to decline."""
-    place, _, key_size, size, _ = cipher
+    info = BY_NAME.get(cipher) if type(cipher) is str else find_cipher(cipher)
+    if info is None:
+        return None
+    place, _, key_size, size, mode = info
+    if mode != SINGLE_BLOCK:
+        return None
     if type(data) is _ARRAY and data.dtype is _UINT8 and (shape := data.shape)[1:] == (size,):
         count = shape[0]
     elif type(data) is bytes and out is None and len(data) % size == 0:
@@ -44,7 +50,10 @@ def shortcut(
         out = np.empty(shape, _UINT8)
     elif type(out) is not _ARRAY or out.dtype is not _UINT8 or out.shape != shape:
         return None
-    _threads.thread_limit(threads)  # one thread will do, but a bad limit is an error all the same
-    if not run_blocks(choose_backend(backend), place, decrypt, out, data, keys):
+    if type(threads) is not int or threads < 1:
+        _threads.thread_limit(threads)  # one thread will do, but a bad limit is still an error
+    if type(backend) is not str or backend not in USABLE_BACKENDS:
+        backend = choose_backend(backend)
+    if not run_blocks(USABLE_BACKENDS[backend], place, decrypt, out, data, keys):
         return None
     return out.tobytes() if type(data) is bytes else out
