@@ -34,6 +34,19 @@ def random_index(count: int, table_size: int) -> np.ndarray:
     return _rng.integers(0, table_size, count)
 
 
+def device_numbers(count: int) -> np.ndarray:
+    """Distinct serial numbers of 12 digits, in no order."""
+    return 10**11 + _rng.permutation(count) * 7919
+
+
+def device_names(numbers: np.ndarray) -> Any:
+    """An Arrow array of names like dev-100000007919."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    return pc.binary_join_element_wise("dev", pa.array(numbers).cast(pa.string()), "-")
+
+
 def bulk_call(name: str, count: int, direction: str = "decrypt", **options: Any) -> Call:
     """The yardstick: single blocks with a key each, into ``out``, on one thread by default."""
     cipher = ltbulk.Cipher(name)

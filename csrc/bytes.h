@@ -4,6 +4,8 @@
 
 #include "compiler.h"
 
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
 INLINE uint64_t reverse_bytes64(uint64_t x) {
 #if defined(__GNUC__) || defined(__clang__)
     return __builtin_bswap64(x);

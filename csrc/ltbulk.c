@@ -61,15 +61,6 @@ static bool options_valid(const struct ltbulk_job *job) {
     return job->mode != LTBULK_CMAC || job->tag_size - 1 < block_size;
 }
 
-/* Ragged columns are checked record by record, as they are read. */
-static bool column_holds(const struct ltbulk_column *column, size_t count) {
-    if (column->offsets || !count || !column->width)
-        return column->offsets || !count || !column->stride;
-    if (column->stride == 0)
-        return column->width <= column->size;
-    return column->stride == column->width && count <= column->size / column->width;
-}
-
 static bool rows_valid(const struct ltbulk_column *column, size_t count, size_t width) {
     return !column->offsets && column->width == width && column_holds(column, count);
 }

@@ -5,7 +5,9 @@
 #ifndef LTBULK_H
 #define LTBULK_H
 
+#include "index.h"
 #include "job.h"
+#include "text.h"
 
 struct ltbulk_cipher {
     const char *name;

@@ -21,7 +21,7 @@ INLINE uint64_t top_bit_mask(uint64_t x) { return opaque(0 - (x >> 63)); }
 INLINE uint64_t nonzero_mask(uint64_t x) { return top_bit_mask(x | (0 - x)); }
 
 /* Marks the places where a value that came from secrets becomes public: the verdict on a tag or on
- * padding, and an unpadded length. */
+ * padding, an unpadded length, and which characters of a text are digits. */
 INLINE uint64_t declassify(uint64_t x) { return opaque(x); }
 
 #endif

@@ -5,8 +5,6 @@
 #include "../secret.h"
 #include "chunk.h"
 
-#define EVERY_BYTE UINT64_C(0x0101010101010101)
-
 /* The last block, from the `size` bytes that are left over. */
 INLINE chunk pkcs7_last_block(const uint8_t *bytes, size_t size, const uint8_t *end,
                               size_t block_size) {

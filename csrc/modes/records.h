@@ -1,12 +1,12 @@
 /* Finding a record's key, input and output, and deciding whether it can be processed.
  *
- * Another thread may be changing indices and offsets. Each is read once, through a volatile
+ * Another thread may be changing the key index. Each entry is read once, through a volatile
  * pointer, and only that copy is checked and used. */
 #ifndef LTBULK_RECORDS_H
 #define LTBULK_RECORDS_H
 
 #include "../bytes.h"
-#include "../job.h"
+#include "../column.h"
 
 enum { AEAD_TAG_SIZE = 16 };
 
@@ -46,32 +46,6 @@ INLINE bool size_allowed(const struct size_rule *rule, size_t size) {
 
 INLINE size_t result_size(const struct size_rule *rule, size_t size) {
     return (size & rule->keep) + rule->added;
-}
-
-struct span {
-    uint8_t *bytes;
-    size_t size;
-};
-
-INLINE uint64_t offset_at(const struct ltbulk_column *column, size_t i) {
-    return (uint64_t)((const volatile int64_t *)column->offsets)[i];
-}
-
-INLINE uint8_t *fixed_row(const struct ltbulk_column *column, size_t i) {
-    return column->bytes + i * column->stride;
-}
-
-/* False if the offsets run backwards or past the end. */
-INLINE bool span_at(const struct ltbulk_column *column, size_t i, struct span *span) {
-    if (!column->offsets) {
-        *span = (struct span){fixed_row(column, i), column->width};
-        return true;
-    }
-    uint64_t start = offset_at(column, i), stop = offset_at(column, i + 1);
-    if (UNLIKELY(start > stop || stop > column->size))
-        return false;
-    *span = (struct span){column->bytes + start, (size_t)(stop - start)};
-    return true;
 }
 
 INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, size_t i) {

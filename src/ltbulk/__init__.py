@@ -4,12 +4,16 @@ Each function takes a cipher, an array of records and their keys, and processes 
 records at a time on the fastest constant-time kernel that the CPU has.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._backends import backends
 from ._cipher import Cipher, ciphers
 from ._errors import AuthenticationError, RecordError, Result, Status
 from ._functions import cmac, decrypt, encrypt, seal, try_decrypt, try_unseal, unseal, verify_cmac
 from ._modes import CBC, CTR, ECB
 from ._ragged import Ragged
+from .keyring import Keyring
 
 __all__ = [
     "CBC",
@@ -17,6 +21,7 @@ __all__ = [
     "ECB",
     "AuthenticationError",
     "Cipher",
+    "Keyring",
     "Ragged",
     "RecordError",
     "Result",
@@ -37,3 +42,14 @@ __all__ = [
 for _name in __all__:
     globals()[_name].__module__ = __name__
 del _name
+
+if TYPE_CHECKING:
+    from . import spark as spark
+    from . import tables as tables
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports the modules that need an extra on first use."""
+        if name in ("spark", "tables"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""The one module that touches CFFI. csrc/job.h and csrc/ltbulk.h document what it calls."""
+"""The one module that touches CFFI. csrc/ltbulk.h and its includes document what it calls."""
 
 import itertools
 import threading
@@ -19,6 +19,7 @@ CTR: int = lib.LTBULK_CTR
 CMAC: int = lib.LTBULK_CMAC
 SPEC_ORDER: int = lib.LTBULK_SPEC_ORDER
 REVERSED: int = lib.LTBULK_REVERSED
+ENCODINGS: dict[str, int] = {"hex": lib.LTBULK_HEX, "base64": lib.LTBULK_BASE64}
 
 _BYTES = ffi.typeof("uint8_t[]")
 _OFFSETS = ffi.typeof("int64_t[]")
@@ -172,3 +173,69 @@ class Job:
 
     def pack(self) -> int:
         return _checked(lib.ltbulk_pack(self._job))
+
+
+#: A column's bytes and offsets, or 8-byte numbers and None.
+Buffers = tuple[NDArray[Any], NDArray[np.int64] | None]
+
+
+def _columns(columns: list[Buffers], count: int) -> tuple[Any, list[object]]:
+    """An array of ``struct ltbulk_column``, and what must be kept alive while it is in use."""
+    structs, held = [], []
+    for values, offsets in columns:
+        buffer = ffi.from_buffer(_BYTES, values)
+        borders = ffi.NULL if offsets is None else ffi.from_buffer(_OFFSETS, offsets)
+        if offsets is not None and len(borders) <= count:
+            _checked(lib.LTBULK_BAD_JOB)
+        width = 8 if offsets is None else 0
+        structs.append((buffer, len(buffer), borders, width, width))
+        held += [buffer, borders]
+    return ffi.new("struct ltbulk_column[]", structs), held
+
+
+class Index:
+    """A ``struct ltbulk_index``. Building it fills ``first_rows``."""
+
+    _IDS_BETWEEN_SIGNAL_CHECKS = 1 << 20
+
+    def __init__(self, ids: list[Buffers], seed: bytes, first_rows: NDArray[np.int64]) -> None:
+        count = len(first_rows)
+        slot_count = 1 << (count * 3 // 2 + 1).bit_length()
+        # NumPy asks for huge pages, which makes random access faster.
+        table = np.empty(2 * slot_count, np.uint64)
+        table.fill(0)
+        slots = ffi.from_buffer("struct ltbulk_slot[]", table, True)
+        columns, held = _columns(ids, count)
+        self._held = (slots, columns, held)
+        fields = (
+            slots,
+            slot_count,
+            np.frombuffer(seed, np.uint64).tolist(),
+            columns,
+            len(ids),
+            count,
+        )
+        self._index = ffi.new("struct ltbulk_index *", fields)
+        _checked(lib.ltbulk_index_build(self._index, ffi.from_buffer(_OFFSETS, first_rows, True)))
+
+    def find(self, ids: list[Buffers], count: int) -> NDArray[np.int64]:
+        rows = np.empty(count, np.int64)
+        found = ffi.from_buffer(_OFFSETS, rows, True)
+        columns, _held = _columns(ids, count)
+        for first in range(0, count, self._IDS_BETWEEN_SIGNAL_CHECKS):
+            stop = min(first + self._IDS_BETWEEN_SIGNAL_CHECKS, count)
+            _checked(lib.ltbulk_index_find(self._index, columns, first, stop, found))
+        return rows
+
+
+def decode(encoding: str, text: Buffers, out: Buffers, bad: NDArray[np.bool_]) -> None:
+    columns, _held = _columns([text, out], len(bad))
+    marks = ffi.from_buffer(_BYTES, bad, True)
+    _checked(lib.ltbulk_decode(ENCODINGS[encoding], columns, len(bad), columns + 1, marks))
+
+
+def encode_hex(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    given = ffi.from_buffer(_BYTES, values)
+    text = np.empty(2 * len(given), np.uint8)
+    lib.ltbulk_encode_hex(ffi.from_buffer(_BYTES, text, True), given, len(given))
+    return text

@@ -54,9 +54,9 @@ class Ragged:
 
     def tolist(self) -> list[bytes]:
         """The records as ``bytes`` objects."""
-        start = self._offsets[0]
-        joined = self._values[start : self._offsets[-1]].tobytes()
-        return [joined[a:b] for a, b in itertools.pairwise((self._offsets - start).tolist())]
+        own = compacted(self)
+        joined = own.values.tobytes()
+        return [joined[a:b] for a, b in itertools.pairwise(own.offsets.tolist())]
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -83,8 +83,8 @@ class Ragged:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A slice must not carry the other records' bytes along.
-        start = self._offsets[0]
-        return Ragged, (self._values[start : self._offsets[-1]], self._offsets - start)
+        own = compacted(self)
+        return Ragged, (own.values, own.offsets)
 
     def __repr__(self) -> str:
         return f"<Ragged of {len(self)} records, {self._offsets[-1] - self._offsets[0]} bytes>"
@@ -95,6 +95,13 @@ def unchecked_ragged(values: NDArray[np.uint8], offsets: NDArray[np.int64]) -> R
     ragged = Ragged.__new__(Ragged)
     ragged._values, ragged._offsets = values, offsets
     return ragged
+
+
+def compacted(records: Ragged) -> Ragged:
+    """The same records, with offsets from 0 and no other bytes in ``values``."""
+    start, stop = int(records.offsets[0]), int(records.offsets[-1])
+    offsets = records.offsets - start if start else records.offsets
+    return unchecked_ragged(records.values[start:stop], offsets)
 
 
 def join_records(name: str, records: Any) -> Ragged:

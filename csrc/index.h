@@ -1,0 +1,33 @@
+/* A hash index from ids to rows. CFFI reads this file: plain declarations only.
+ *
+ * An id is a string of bytes from each of one or more columns. Ids are public, and come from
+ * outside, so the hash has a random seed. The caller owns all the memory. */
+#ifndef LTBULK_INDEX_H
+#define LTBULK_INDEX_H
+
+#include "job.h"
+
+struct ltbulk_slot {
+    uint64_t hash;
+    uint64_t row; /* plus 1; 0 in an empty slot */
+};
+
+struct ltbulk_index {
+    struct ltbulk_slot *slots; /* zeros at first */
+    size_t slot_count;         /* a power of two, and more than `count` */
+    uint64_t seed[2];
+    const struct ltbulk_column *ids; /* these must not change */
+    size_t column_count, count;
+};
+
+/* Both return 0 or an ltbulk_error. */
+
+/* Fills the slots, and gives each row the first row that has the same id. */
+int ltbulk_index_build(const struct ltbulk_index *index, int64_t *first_rows);
+
+/* rows[i] becomes the row of id i, or -1, for i from `first` to `stop`. A column has 8-byte rows
+ * here exactly if it has in the index. */
+int ltbulk_index_find(const struct ltbulk_index *index, const struct ltbulk_column *ids,
+                      size_t first, size_t stop, int64_t *rows);
+
+#endif

@@ -1,0 +1,150 @@
+/* Works on up to eight characters at a time, one in each byte of an integer, the first lowest. */
+#include "text.h"
+#include "bytes.h"
+#include "column.h"
+#include "secret.h"
+#include "wipe.h"
+
+#define MALFORMED SIZE_MAX
+
+/* 1 in each byte that lies in the range, and 0 in the others. */
+INLINE uint64_t in_range(uint64_t characters, unsigned least, unsigned most) {
+    uint64_t ascii = characters & EVERY_BYTE * 0x7f;
+    uint64_t inside = (ascii + EVERY_BYTE * (0x80 - least)) & ~(ascii + EVERY_BYTE * (0x7f - most));
+    return opaque((inside & ~characters) >> 7 & EVERY_BYTE);
+}
+
+INLINE uint64_t byte_masks(uint64_t flags) { return (flags << 8) - flags; }
+
+struct digits {
+    uint64_t values;
+    uint64_t valid; /* as from in_range; public */
+};
+
+INLINE struct digits hex_digits(uint64_t characters) {
+    uint64_t letters = in_range(characters | EVERY_BYTE * 0x20, 'a', 'f');
+    return (struct digits){(characters & EVERY_BYTE * 0x0f) + (letters << 3) + letters,
+                           declassify(letters | in_range(characters, '0', '9'))};
+}
+
+/* The standard and the URL-safe alphabet alike. */
+INLINE struct digits base64_digits(uint64_t characters) {
+    static const struct {
+        uint8_t least, most, value;
+    } ranges[] = {{'A', 'Z', 0},  {'a', 'z', 26}, {'0', '9', 52}, {'+', '+', 62},
+                  {'-', '-', 62}, {'/', '/', 63}, {'_', '_', 63}};
+    uint64_t shifts = 0, valid = 0;
+    UNROLLED_FOR (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        uint64_t inside = in_range(characters, ranges[i].least, ranges[i].most);
+        shifts |=
+            byte_masks(inside) & EVERY_BYTE * ((unsigned)(ranges[i].value - ranges[i].least) % 64);
+        valid |= inside;
+    }
+    return (struct digits){((characters & EVERY_BYTE * 0x3f) + shifts) & EVERY_BYTE * 0x3f,
+                           declassify(valid)};
+}
+
+/* Joins eight digits of `bits` bits each into one number, the first on top. */
+INLINE uint64_t join_digits(uint64_t values, int bits) {
+    values = (values & 0x00ff00ff00ff00ff) << bits | (values >> 8 & 0x00ff00ff00ff00ff);
+    values = (values & 0x0000ffff0000ffff) << 2 * bits | (values >> 16 & 0x0000ffff0000ffff);
+    return (values & 0xffffffff) << 4 * bits | values >> 32;
+}
+
+INLINE bool is_space(uint64_t character) {
+    return character == ' ' || character == '\t' || character == '\r' || character == '\n';
+}
+
+/* Returns the number of bytes written, or MALFORMED. */
+INLINE size_t decode_record(uint8_t *out, struct span text, bool hex) {
+    const int bits = hex ? 4 : 6;
+    size_t size = 0, padding = 0;
+    uint64_t pending = 0, wrong = 0; /* the lowest `held` bits of `pending` wait for a whole byte */
+    int held = 0;
+    for (size_t at = 0; at < text.size;) {
+        bool eight = !held && !padding && text.size - at >= 8;
+        uint64_t characters = eight ? load64_le(text.bytes + at) : text.bytes[at];
+        struct digits digits = hex ? hex_digits(characters) : base64_digits(characters);
+        if (digits.valid == EVERY_BYTE) {
+            uint64_t joined = join_digits(digits.values, bits);
+            UNROLLED_FOR (int i = bits - 1; i >= 0; i--)
+                out[size++] = (uint8_t)(joined >> 8 * i);
+            at += 8;
+            continue;
+        }
+        at++;
+        if (digits.valid & 1) {
+            if (padding)
+                return MALFORMED;
+            pending = pending << bits | (digits.values & 0xff);
+            if ((held += bits) >= 8)
+                out[size++] = (uint8_t)(pending >> (held -= 8));
+            continue;
+        }
+        uint64_t other = declassify(characters & 0xff);
+        if (!hex && other == '=') {
+            padding++;
+        } else if (hex && (other | 0x20) == 'x' && held) {
+            wrong |= pending & 0x0f; /* the 0 of 0x */
+            held = 0;
+        } else if (hex ? held || !(is_space(other) || other == ':' || other == '-')
+                       : !is_space(other)) {
+            return MALFORMED; /* also for a separator inside a byte, as in 1:2 */
+        }
+    }
+    if (held == bits || (padding && padding != (size_t)held / 2) || declassify(nonzero_mask(wrong)))
+        return MALFORMED;
+    return size;
+}
+
+static NOINLINE int decode_records(bool hex, struct ltbulk_column text, size_t count,
+                                   struct ltbulk_column out, uint8_t *bad) {
+    size_t used = 0;
+    out.offsets[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct span record;
+        if (!span_at(&text, i, &record))
+            return LTBULK_BAD_OFFSETS;
+        size_t most = hex ? record.size / 2 : record.size / 4 * 3 + record.size % 4 * 3 / 4;
+        if (most > out.size - used)
+            return LTBULK_BAD_OFFSETS;
+        size_t size = hex ? decode_record(out.bytes + used, record, true)
+                          : decode_record(out.bytes + used, record, false);
+        bad[i] = size == MALFORMED;
+        used += bad[i] ? 0 : size;
+        out.offsets[i + 1] = (int64_t)used;
+    }
+    memset(out.bytes + used, 0, out.size - used);
+    return 0;
+}
+
+int ltbulk_decode(enum ltbulk_encoding encoding, const struct ltbulk_column *text, size_t count,
+                  const struct ltbulk_column *out, uint8_t *bad) {
+    if (!text->offsets || !out->offsets)
+        return LTBULK_BAD_JOB;
+    int result = decode_records(encoding == LTBULK_HEX, *text, count, *out, bad);
+    wipe_stack();
+    return result;
+}
+
+/* The digits of the lowest four bytes. */
+INLINE uint64_t hex_characters(uint64_t x) {
+    x = (x & 0xffff) | (x & 0xffff0000) << 16;
+    x = (x | x << 8) & 0x00ff00ff00ff00ff;
+    uint64_t nibbles = (x >> 4 | x << 8) & EVERY_BYTE * 0x0f;
+    return nibbles + EVERY_BYTE * '0' +
+           (byte_masks(in_range(nibbles, 10, 15)) & EVERY_BYTE * ('a' - '0' - 10));
+}
+
+void ltbulk_encode_hex(uint8_t *text, const uint8_t *bytes, size_t size) {
+    size_t at = 0;
+    for (; size - at >= 8; at += 8) {
+        uint64_t eight = load64_le(bytes + at);
+        store64_le(text + 2 * at, hex_characters(eight));
+        store64_le(text + 2 * at + 8, hex_characters(eight >> 32));
+    }
+    for (; at < size; at++) {
+        uint64_t pair = hex_characters(bytes[at]);
+        text[2 * at] = (uint8_t)pair, text[2 * at + 1] = (uint8_t)(pair >> 8);
+    }
+}

@@ -1,0 +1,21 @@
+/* Hex and base64, for keys and plaintext. CFFI reads this file: plain declarations only.
+ *
+ * The digits are secret: no branch or address depends on their values. Which characters are digits
+ * is public, and so are the others. */
+#ifndef LTBULK_TEXT_H
+#define LTBULK_TEXT_H
+
+#include "job.h"
+
+enum ltbulk_encoding { LTBULK_HEX, LTBULK_BASE64 };
+
+/* Decodes `count` ragged records into `out`, whose offsets it fills in. A malformed record comes
+ * out empty, and is marked in `bad`. `out` needs 3/4 of the text's size, or half for hex.
+ * Returns 0 or an ltbulk_error. */
+int ltbulk_decode(enum ltbulk_encoding encoding, const struct ltbulk_column *text, size_t count,
+                  const struct ltbulk_column *out, uint8_t *bad);
+
+/* Writes 2 * size lower-case digits. */
+void ltbulk_encode_hex(uint8_t *text, const uint8_t *bytes, size_t size);
+
+#endif

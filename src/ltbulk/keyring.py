@@ -1,0 +1,105 @@
+"""Keys by device id."""
+
+import os
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import read_rows
+from ._arrow import as_ragged, require_pyarrow
+from ._containers import read_records
+from ._id_columns import is_arrow
+from ._ids import IdIndex
+
+__all__ = ["Keyring"]
+
+
+class Keyring:
+    """A table of keys, with an index from device ids to its rows that is built once.
+
+    Ids compare by value and exactly. Text and bytes compare as UTF-8; floats are refused, and so is
+    looking up integers among text. A keyring cannot be pickled: send its file's location instead.
+
+    Args:
+        ids: Integers, strings or bytes, in a list or a NumPy or Arrow array. A tuple means columns,
+            as in ``(devices, key_versions)``. An id may repeat only with the same key.
+        keys: A key for each id, all of one size, in any container that `decrypt` takes or an Arrow
+            array of bytes. They are copied.
+    """
+
+    __slots__ = ("_index", "_keys")
+
+    def __init__(self, ids: Any, keys: Any) -> None:
+        self._index = IdIndex(ids)
+        self._keys = _key_table(keys, len(self._index))
+        if conflict := self._index.first_conflict(self._keys):
+            raise ValueError(
+                f"ids must each have one key, but rows {conflict[0]} and {conflict[1]} have the "
+                "same id and different keys; drop one, or add a key version as a second column"
+            )
+
+    @classmethod
+    def read(
+        cls,
+        location: str | os.PathLike[str],
+        *,
+        id: str = "device_id",
+        key: str = "key",
+        key_encoding: str = "hex",
+    ) -> "Keyring":
+        """Reads a key file in any table format, local or ``s3://``. Needs the ``tables`` extra.
+
+        Args:
+            id: The column of ids, or several with commas between. In CSV, ids are text.
+            key: The column of keys.
+            key_encoding: ``"hex"`` or ``"base64"``, for keys that are stored as text.
+        """
+        require_pyarrow()
+        from ._keyfile import read_key_file, split_names
+
+        file = read_key_file(location, split_names(id), [key], encoding=key_encoding)
+        ring = cls.__new__(cls)
+        ring._index, ring._keys = file.index(), file.keys[key]
+        return ring
+
+    @property
+    def keys(self) -> NDArray[np.uint8]:
+        """The keys: read-only, with shape ``(m, key size)``, in the order given."""
+        return self._keys
+
+    def index(self, ids: Any) -> NDArray[np.int64]:
+        """Each id's row of `keys`, or -1 where it is unknown or null. Pass it as ``key_index``."""
+        return self._index.find(ids)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __repr__(self) -> str:
+        return f"<Keyring of {len(self)} keys, {self._keys.shape[1]} bytes each>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a Keyring cannot be pickled, since that would spread its keys; "
+            "send the key file's location instead"
+        )
+
+
+def _key_table(keys: Any, count: int) -> NDArray[np.uint8]:
+    if is_arrow(keys):
+        if "string" in str(keys.type):
+            raise TypeError("keys must be bytes, got text; Keyring.read decodes hex and base64")
+        keys, nulls = as_ragged(keys)
+        if nulls is not None:
+            raise ValueError(f"keys must all be present, got a null in row {nulls.argmax()}")
+    given = read_records("keys", keys, fixed_size=True)
+    if given.count != count:
+        raise ValueError(f"keys must hold a key for each of the {count} ids, got {given.count}")
+    size = given.width
+    if given.offsets is not None and count:
+        size = int(given.offsets[1] - given.offsets[0])
+    if count and not size:
+        raise ValueError("keys must not be empty, got 0 bytes in row 0")
+    rows = read_rows("keys", keys, count, size, "one keyring, as the first has")
+    table = np.frombuffer(rows.array.tobytes(), np.uint8)  # read-only for good
+    return table.reshape(count, size)
