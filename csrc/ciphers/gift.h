@@ -220,7 +220,7 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
 }
 
 /* Up to this many blocks, the fixsliced kernel is faster. See docs/performance.md. */
-enum { GIFT64_CROSSOVER = 8, GIFT128_CROSSOVER = 14 };
+enum { GIFT64_CROSSOVER = 10, GIFT128_CROSSOVER = 20 };
 
 BITSLICED_KERNEL(gift64, gift, GIFT64, &ltbulk_fixsliced_gift64, GIFT64_CROSSOVER);
 BITSLICED_KERNEL(gift128, gift, GIFT128, &ltbulk_fixsliced_gift128, GIFT128_CROSSOVER);
