@@ -18,7 +18,7 @@ def files(pattern: str) -> list[str]:
 
 
 ffi = FFI()
-ffi.cdef("".join(map(declarations, ["job.h", "index.h", "text.h", "ltbulk.h"])))
+ffi.cdef("".join(map(declarations, ["job.h", "index.h", "lorawan.h", "text.h", "ltbulk.h"])))
 ffi.cdef('extern "Python" int ltbulk_poll(void *);')
 ffi.set_source(
     "ltbulk._cffi",

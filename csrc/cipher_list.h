@@ -12,9 +12,14 @@
     X(gift128, 16, 16)                                                                             \
     X(giftb64, 16, 8)                                                                              \
     X(giftb128, 16, 16)                                                                            \
-    X(fantomas, 16, 16)
+    X(fantomas, 16, 16)                                                                            \
+    X(aes128, 16, 16)
 
-/* X(name, mode, the block cipher under it). Keys, nonces and tags have 16 bytes. */
-#define AUTHENTICATED_CIPHERS(X) X("gift-cofb", LTBULK_COFB, giftb128)
+/* The same, with the permutations that are no ciphers by themselves. */
+#define KERNELS(X) BLOCK_CIPHERS(X) X(ascon, 16, 16)
+
+/* X(name, mode, the kernel under it). Keys, nonces and tags have 16 bytes. */
+#define AUTHENTICATED_CIPHERS(X)                                                                   \
+    X("gift-cofb", LTBULK_COFB, giftb128) X("ascon-aead128", LTBULK_ASCON, ascon)
 
 #endif

@@ -14,6 +14,15 @@
 #endif
 #elif (defined(__aarch64__) && !defined(__AARCH64EB__)) || defined(_M_ARM64)
 #define LTBULK_ARM 1
+/* Before Clang 16, a function could not ask for the AES instructions by itself. */
+#if !defined(__clang__) || __clang_major__ >= 16 || defined(__ARM_FEATURE_AES)
+#define LTBULK_ARM_AES 1
+#endif
+#ifdef __clang__
+#define ARM_AES_TARGET "aes"
+#else
+#define ARM_AES_TARGET "+crypto"
+#endif
 #endif
 
 #define PRAGMA(text) _Pragma(#text)

@@ -81,7 +81,21 @@ unsigned ltbulk_cpu_levels(void) {
 
 #elif defined(LTBULK_ARM)
 
-unsigned ltbulk_cpu_levels(void) { return CPU_NEON; }
+#if defined(__ARM_FEATURE_AES) || defined(__APPLE__)
+static bool has_aes(void) { return true; }
+#elif defined(__linux__)
+#include <sys/auxv.h>
+static bool has_aes(void) { return getauxval(AT_HWCAP) & 1 << 3; /* HWCAP_AES */ }
+#elif defined(_WIN32)
+#include <windows.h>
+static bool has_aes(void) {
+    return IsProcessorFeaturePresent(PF_ARM_V8_CRYPTO_INSTRUCTIONS_AVAILABLE);
+}
+#else
+static bool has_aes(void) { return false; }
+#endif
+
+unsigned ltbulk_cpu_levels(void) { return has_aes() ? CPU_NEON | CPU_NEON_AES : CPU_NEON; }
 
 #else
 

@@ -9,6 +9,7 @@ enum cpu_level {
     CPU_AVX512 = 1 << 2,      /* CPU_AVX2 and AVX-512 F, BW and VL */
     CPU_AVX512_GFNI = 1 << 3, /* CPU_AVX512 and VBMI, GFNI and VAES */
     CPU_NEON = 1 << 4,
+    CPU_NEON_AES = 1 << 5,
 };
 
 unsigned ltbulk_cpu_levels(void);

@@ -9,6 +9,7 @@
 /* What became of one record. The numbers are those of ltbulk.Status. */
 enum ltbulk_status {
     LTBULK_OK = 0,
+    LTBULK_BAD_ENCODING = 2,
     LTBULK_UNKNOWN_KEY = 3,
     LTBULK_BAD_LENGTH = 4,
     LTBULK_BAD_TAG = 5,
@@ -29,12 +30,13 @@ enum ltbulk_mode {
     LTBULK_CBC,
     LTBULK_CTR,
     LTBULK_CMAC, /* encrypting writes tags, and decrypting checks them */
-    LTBULK_COFB,
+    LTBULK_COFB, /* from here on, each is the mode of one authenticated cipher */
+    LTBULK_ASCON,
     LTBULK_MODE_COUNT
 };
 
 /* The order of a row's bytes, relative to the cipher's specification. */
-enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED };
+enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED, LTBULK_SWAP16 };
 
 /* A string of bytes for each record: bytes [offsets[i], offsets[i + 1]), or, without offsets,
  * `width` bytes from i * stride. The stride is the width, or 0 to give all records one value. */
@@ -64,6 +66,7 @@ struct ltbulk_job {
     bool key_index_swapped; /* not in the host's byte order */
     size_t key_count;       /* indices from here on are unknown keys */
 
+    enum ltbulk_order key_order;
     enum ltbulk_order data_order, out_order; /* at the cipher's own input and output */
     bool padded;                             /* ECB and CBC: PKCS#7 */
     size_t counter_offset, counter_size;     /* CTR */

@@ -14,7 +14,7 @@ static const struct ltbulk_cipher ciphers[] = {BLOCK_CIPHERS(BLOCK_CIPHER)
 static const struct {
     const char *name;
     unsigned level;
-    const struct backend *kernels;
+    const struct backend *table;
 } backends[] = {BACKENDS(BACKEND)};
 
 const struct ltbulk_cipher *ltbulk_cipher(size_t place) {
@@ -33,7 +33,7 @@ bool ltbulk_backend_usable(size_t place) {
 static const struct kernel *kernel_for(size_t backend, size_t cipher) {
     if (!ltbulk_backend_usable(backend) || !ltbulk_cipher(cipher))
         return NULL;
-    return backends[backend].kernels->block_ciphers[ciphers[cipher].kernel];
+    return backends[backend].table->kernels[ciphers[cipher].kernel];
 }
 
 size_t ltbulk_lanes(size_t backend, size_t cipher) {
@@ -53,8 +53,8 @@ static bool options_valid(const struct ltbulk_job *job) {
     if (job->padded && job->mode != LTBULK_ECB && job->mode != LTBULK_CBC)
         return false;
     size_t block_size = cipher->block_size;
-    if (cipher->mode != LTBULK_SINGLE_BLOCK || job->mode == LTBULK_COFB)
-        return job->mode == cipher->mode;
+    if (cipher->mode != LTBULK_SINGLE_BLOCK || job->mode >= LTBULK_COFB)
+        return job->mode == cipher->mode && !job->key_order && !job->data_order && !job->out_order;
     if (job->mode == LTBULK_CTR)
         return job->counter_size - 1 < block_size &&
                job->counter_offset <= block_size - job->counter_size;
@@ -154,6 +154,7 @@ static NOINLINE int64_t run_part(const struct ltbulk_job *job, const struct ltbu
         .engine = {.wide = kernel,
                    .key_size = cipher->key_size,
                    .block_size = cipher->block_size,
+                   .key_order = job->key_order,
                    .in_order = job->data_order,
                    .out_order = job->out_order},
     };

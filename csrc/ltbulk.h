@@ -7,6 +7,7 @@
 
 #include "index.h"
 #include "job.h"
+#include "lorawan.h"
 #include "text.h"
 
 struct ltbulk_cipher {

@@ -6,6 +6,8 @@
 BEGIN_TARGET("avx2,aes")
 #include "../words/avx2.h"
 
+#include "../words/aes_x86.h"
+
 #include "../ciphers/all.h"
 END_TARGET
 

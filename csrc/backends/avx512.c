@@ -6,6 +6,8 @@
 BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl")
 #include "../words/avx512.h"
 
+#include "../words/aes_x86.h"
+
 #include "../ciphers/all.h"
 END_TARGET
 

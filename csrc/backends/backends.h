@@ -19,6 +19,8 @@
     X(avx512gfni, CPU_AVX512_GFNI) X(avx512, CPU_AVX512) X(avx2, CPU_AVX2) X(ssse3, CPU_SSSE3)
 #elif defined(LTBULK_X86)
 #define VECTOR_BACKENDS(X) X(avx2, CPU_AVX2) X(ssse3, CPU_SSSE3)
+#elif defined(LTBULK_ARM_AES)
+#define VECTOR_BACKENDS(X) X(neonaes, CPU_NEON_AES) X(neon, CPU_NEON)
 #elif defined(LTBULK_ARM)
 #define VECTOR_BACKENDS(X) X(neon, CPU_NEON)
 #else

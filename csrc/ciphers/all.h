@@ -1,4 +1,6 @@
 /* Every cipher, over the word that the back end has included. */
+#include "aes.h"
+#include "ascon.h"
 #include "fantomas.h"
 #include "gift.h"
 #include "piccolo.h"
@@ -8,6 +10,6 @@
 #define BACKEND_KERNELS                                                                            \
     {                                                                                              \
         {                                                                                          \
-            BLOCK_CIPHERS(KERNEL_OF)                                                               \
+            KERNELS(KERNEL_OF)                                                                     \
         }                                                                                          \
     }

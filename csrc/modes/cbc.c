@@ -36,12 +36,13 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
     }
 }
 
-static void cbc_feed(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
-    SPECIALISE(feed, worker, tile, active, step);
+static void cbc_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+    BY_TILE_SHAPE(feed, worker, tile, active, step);
+    encrypt_rows(worker, active);
 }
 
 static void cbc_finish(struct worker *worker, const struct tile *tile) {
-    SPECIALISE(finish, worker, tile, tile->count);
+    BY_TILE_SHAPE(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cbc_chain = {cbc_steps, cbc_feed, cbc_finish};
+const struct chain_mode ltbulk_cbc_chain = {cbc_steps, cbc_step, cbc_finish};

@@ -8,6 +8,9 @@
 /* A queue for each short length in steps, then one for each doubling. */
 enum { EXACT_QUEUES = 16, QUEUES = 32 };
 
+/* The hardware follows this many streams by itself. */
+enum { FEWEST_TO_PREFETCH = 8 };
+
 struct queues {
     size_t lengths[QUEUES];
     size_t *records; /* [queue][lane] */
@@ -19,6 +22,8 @@ static const struct chain_mode *mode_of(const struct worker *worker) {
         return &ltbulk_cmac_chain;
     case LTBULK_COFB:
         return &ltbulk_cofb_chain;
+    case LTBULK_ASCON:
+        return &ltbulk_ascon_chain;
     default:
         return &ltbulk_cbc_chain;
     }
@@ -74,9 +79,18 @@ static void hint_ranges(struct worker *worker, const struct tile *tile, size_t s
     }
 }
 
-/* `keys` are the tile's rows of keys. A lane whose chain has ended keeps its input row, so the
- * cipher leaves the same output in it at every later step. */
-static void run_tile(struct worker *worker, const struct tile *tile, const uint8_t *keys) {
+/* Loads the keys at the first step, and again when the chains move to the narrow kernel. */
+static void load_keys(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+    struct engine *engine = &worker->engine;
+    if (engine->wide->permute || (step && engine_kernel_for(engine, active) == engine->kernel))
+        return;
+    if (has_one_key(&worker->job))
+        ltbulk_engine_load_one_key(engine, worker->job.keys.bytes, active);
+    else
+        ltbulk_engine_load_keys(engine, tile->keys, active);
+}
+
+static void run_tile(struct worker *worker, const struct tile *tile) {
     const struct chain_mode *mode = mode_of(worker);
     struct engine *engine = &worker->engine;
     size_t active = tile->count;
@@ -85,19 +99,13 @@ static void run_tile(struct worker *worker, const struct tile *tile, const uint8
             return;
         while (!tile->uniform && tile->chains[active - 1].steps <= step)
             active--;
-        if (step == 0 || engine_kernel_for(engine, active) != engine->kernel) {
-            if (has_one_key(&worker->job))
-                ltbulk_engine_load_one_key(engine, worker->job.keys.bytes, active);
-            else
-                ltbulk_engine_load_keys(engine, keys, active);
-        }
-        mode->feed(worker, tile, active, step);
-        if (engine->kernel == engine->wide) {
+        load_keys(worker, tile, active, step);
+        if (active >= FEWEST_TO_PREFETCH && engine_kernel_for(engine, active) == engine->wide) {
             hint_lines(worker, tile, active, step);
             if (tile->uniform && tile->chains[0].data.size <= 2 * CACHE_LINE)
                 hint_ranges(worker, tile, step);
         }
-        ltbulk_engine_run(engine, false, engine->out, engine->in, active);
+        mode->step(worker, tile, active, step);
     }
     mode->finish(worker, tile);
 }
@@ -143,8 +151,8 @@ static void run_mixed_tile(struct worker *worker, struct tile *tile) {
     uint8_t *keys = worker->engine.keys;
     for (size_t lane = 0; lane < count; lane++)
         copy_key(keys + lane * key_size, chains[lane].key, key_size);
-    tile->uniform = false;
-    run_tile(worker, tile, keys);
+    tile->uniform = false, tile->keys = keys;
+    run_tile(worker, tile);
     tile->count = 0;
 }
 
@@ -179,10 +187,10 @@ static bool try_uniform_tile(struct worker *worker, struct tile *tile, size_t fi
     const struct ltbulk_job *job = &worker->job;
     struct chain *chain = tile->chains;
     struct span data;
-    const uint8_t *keys;
     if (!is_even(&job->data, first, count) || !is_even(&job->ad, first, count) ||
         !span_at(&job->data, first, &data) || !size_allowed(&worker->rule, data.size) ||
-        ltbulk_worker_key_rows(worker, first, count, &keys) || !read_chain(worker, first, chain))
+        ltbulk_worker_key_rows(worker, first, count, &tile->keys) ||
+        !read_chain(worker, first, chain))
         return false;
     struct span out = {chain->out, result_size(&worker->rule, chain->data.size)};
     if (!find_stride(&job->data, chain->data, count, &tile->data_stride) ||
@@ -190,7 +198,7 @@ static bool try_uniform_tile(struct worker *worker, struct tile *tile, size_t fi
         !find_stride(&job->out, out, count, &tile->out_stride))
         return false;
     tile->count = count, tile->uniform = true;
-    run_tile(worker, tile, keys);
+    run_tile(worker, tile);
     tile->count = 0;
     return true;
 }

@@ -1,7 +1,7 @@
-/* The modes in which each block needs the one before: CBC encryption, CMAC and COFB.
+/* The modes in which each block needs the one before: CBC encryption, CMAC, COFB and Ascon.
  *
  * Each record is a chain of cipher calls and gets a lane. chain.c fills tiles with chains of about
- * one length and steps them together; a mode says only what goes into the cipher at each step. */
+ * one length and steps them together; a mode says only what happens in each step. */
 #ifndef LTBULK_CHAIN_H
 #define LTBULK_CHAIN_H
 
@@ -22,18 +22,21 @@ struct tile {
     struct chain *chains;
     bool uniform;
     size_t data_stride, ad_stride, out_stride;
-    uint8_t *masks; /* a block for each lane, in which a mode keeps a secret between steps */
+    const uint8_t *keys; /* a row for each lane, or just one if the job has one key */
+    uint8_t *masks;      /* a block for each lane, in which a mode keeps a secret between steps */
 };
 
 struct chain_mode {
     size_t (*steps)(const struct worker *worker, size_t data_size, size_t ad_size);
-    /* Makes the engine's input rows for `step`, from its output rows of the step before. */
-    void (*feed)(struct worker *worker, const struct tile *tile, size_t active, size_t step);
-    /* The output rows now hold the result of every chain's last step. */
+    /* Runs the engine once, on rows made from its output of the step before. A lane whose chain has
+     * ended keeps its input row, so a block cipher leaves the same output in it at every later
+     * step. */
+    void (*step)(struct worker *worker, const struct tile *tile, size_t active, size_t step);
     void (*finish)(struct worker *worker, const struct tile *tile);
 };
 
-extern const struct chain_mode ltbulk_cbc_chain, ltbulk_cmac_chain, ltbulk_cofb_chain;
+extern const struct chain_mode ltbulk_cbc_chain, ltbulk_cmac_chain, ltbulk_cofb_chain,
+    ltbulk_ascon_chain;
 
 /* A copy of what a mode's loop over the lanes needs, which the compiler can keep in registers. */
 struct lanes {
@@ -69,12 +72,20 @@ INLINE struct chain chain_in(const struct lanes *lanes, size_t lane, bool unifor
     return chain;
 }
 
-/* Calls an inline function with two more arguments, `uniform` and `block_size`, as constants. */
-#define SPECIALISE(function, worker, tile, ...)                                                    \
-    ((tile)->uniform                    ? (worker)->engine.block_size == 8                         \
-                                              ? function(worker, tile, __VA_ARGS__, true, 8)       \
-                                              : function(worker, tile, __VA_ARGS__, true, 16)      \
-     : (worker)->engine.block_size == 8 ? function(worker, tile, __VA_ARGS__, false, 8)            \
-                                        : function(worker, tile, __VA_ARGS__, false, 16))
+/* These call an inline function with more arguments, as constants: `uniform`, and then
+ * `block_size`. */
+#define BY_UNIFORMITY(function, worker, tile, ...)                                                 \
+    ((tile)->uniform ? function(worker, tile, __VA_ARGS__, true)                                   \
+                     : function(worker, tile, __VA_ARGS__, false))
+#define BY_BLOCK_SIZE(function, worker, ...)                                                       \
+    ((worker)->engine.block_size == 8 ? function(worker, __VA_ARGS__, 8)                           \
+                                      : function(worker, __VA_ARGS__, 16))
+#define BY_TILE_SHAPE(function, worker, tile, ...)                                                 \
+    ((tile)->uniform ? BY_BLOCK_SIZE(function, worker, tile, __VA_ARGS__, true)                    \
+                     : BY_BLOCK_SIZE(function, worker, tile, __VA_ARGS__, false))
+
+INLINE void encrypt_rows(struct worker *worker, size_t active) {
+    ltbulk_engine_run(&worker->engine, false, worker->engine.out, worker->engine.in, active);
+}
 
 #endif

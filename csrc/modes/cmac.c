@@ -59,15 +59,16 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
     }
 }
 
-static void cmac_feed(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+static void cmac_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     if (step == 0)
         memset(worker->engine.in, 0, active * worker->engine.block_size);
     else
-        SPECIALISE(feed, worker, tile, active, step);
+        BY_TILE_SHAPE(feed, worker, tile, active, step);
+    encrypt_rows(worker, active);
 }
 
 static void cmac_finish(struct worker *worker, const struct tile *tile) {
-    SPECIALISE(finish, worker, tile, tile->count);
+    BY_TILE_SHAPE(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cmac_chain = {cmac_steps, cmac_feed, cmac_finish};
+const struct chain_mode ltbulk_cmac_chain = {cmac_steps, cmac_step, cmac_finish};

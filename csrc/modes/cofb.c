@@ -1,15 +1,9 @@
 /* The COFB mode of GIFT-COFB. Step 0 encrypts the nonce. Each later step takes a 16-byte piece of
  * the associated data (at least one, even if it is empty) and then of the message. */
-#include "chain.h"
-#include "mac.h"
-
-enum { PIECE = 16 };
+#include "aead.h"
 
 INLINE size_t pieces_in(size_t size) { return (size + PIECE - 1) / PIECE; }
 INLINE size_t ad_pieces_in(size_t size) { return pieces_in(size) + (size == 0); }
-INLINE size_t message_size(size_t data_size, bool opening) {
-    return data_size - (opening ? AEAD_TAG_SIZE : 0);
-}
 
 static size_t cofb_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
     return 1 + ad_pieces_in(ad_size) + pieces_in(message_size(data_size, worker->job.decrypt));
@@ -44,18 +38,9 @@ INLINE void feed_lane(const struct lanes *lanes, size_t lane, const struct chain
     } else {
         size_t at = (step - 1 - ad_pieces) * PIECE, left = size - at;
         mask = next_mask(mask, left);
-        /* The input is read once, so that what is authenticated is what was decrypted. */
-        if (left >= PIECE) {
-            chunk given = chunk_load(chain->data.bytes + at),
-                  result = chunk_xor(given, chunk_load(state));
-            chunk_store(chain->out + at, result);
-            piece = opening ? result : given;
-        } else {
-            chunk given = chunk_load_prefix(chain->data.bytes + at, left, lanes->data_end);
-            chunk result = chunk_keep_prefix(chunk_xor(given, chunk_load(state)), left);
-            chunk_store_prefix(chain->out + at, result, left);
-            piece = chunk_mark_end(opening ? result : given, left);
-        }
+        piece = crypt_piece(lanes, chain, at, left, chunk_load(state), opening);
+        if (left < PIECE)
+            piece = chunk_mark_end(piece, left);
     }
     store64(kept_mask, mask);
     /* The state's halves trade places, and the high one is rotated left by a bit. */
@@ -81,32 +66,22 @@ INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, 
     }
 }
 
-INLINE void finish(struct worker *worker, const struct tile *tile, bool uniform) {
+INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform) {
     const struct lanes lanes = lanes_of(worker, tile);
     const bool opening = worker->job.decrypt;
-    for (size_t lane = 0, count = tile->count; lane < count; lane++) {
+    for (size_t lane = 0; lane < count; lane++) {
         struct chain chain = chain_in(&lanes, lane, uniform);
-        size_t size = message_size(chain.data.size, opening);
-        chunk tag = chunk_load(lanes.out + lane * PIECE);
-        if (!opening)
-            chunk_store(chain.out + size, tag);
-        else if (UNLIKELY(!tags_match(tag, chunk_load(chain.data.bytes + size))))
-            ltbulk_worker_fail(worker, chain.record, LTBULK_BAD_TAG);
+        settle_tag(worker, &chain, chunk_load(lanes.out + lane * PIECE), opening);
     }
 }
 
-static void cofb_feed(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
-    if (tile->uniform)
-        feed(worker, tile, active, step, true);
-    else
-        feed(worker, tile, active, step, false);
+static void cofb_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
+    BY_UNIFORMITY(feed, worker, tile, active, step);
+    encrypt_rows(worker, active);
 }
 
 static void cofb_finish(struct worker *worker, const struct tile *tile) {
-    if (tile->uniform)
-        finish(worker, tile, true);
-    else
-        finish(worker, tile, false);
+    BY_UNIFORMITY(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cofb_chain = {cofb_steps, cofb_feed, cofb_finish};
+const struct chain_mode ltbulk_cofb_chain = {cofb_steps, cofb_step, cofb_finish};

@@ -31,14 +31,35 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     engine->keys = take_rows(scratch, wide, engine->key_size);
     engine->in = take_rows(scratch, wide, engine->block_size);
     engine->out = take_rows(scratch, wide, engine->block_size);
+    if (engine->key_order != LTBULK_SPEC_ORDER)
+        engine->reordered_keys = take_rows(scratch, wide, engine->key_size);
     if (engine->in_order != LTBULK_SPEC_ORDER)
         engine->reordered = take_rows(scratch, wide, engine->block_size);
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
     reset_lookahead(engine);
 }
 
+INLINE uint64_t swap_pairs(uint64_t x) {
+    return (x & UINT64_C(0x00ff00ff00ff00ff)) << 8 | (x >> 8 & UINT64_C(0x00ff00ff00ff00ff));
+}
+
+/* Each order is its own inverse. Rows have 8, 10 or 16 bytes, so their two ends cover them. */
+static void reorder_rows(uint8_t *to, const uint8_t *from, size_t count, size_t size,
+                         enum ltbulk_order order) {
+    for (size_t at = 0; at < count * size; at += size) {
+        uint64_t first = load64(from + at), last = load64(from + at + size - 8);
+        bool reversed = order == LTBULK_REVERSED;
+        store64(to + at, reversed ? reverse_bytes64(last) : swap_pairs(first));
+        store64(to + at + size - 8, reversed ? reverse_bytes64(first) : swap_pairs(last));
+    }
+}
+
 void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t count) {
     const struct kernel *kernel = engine->kernel = engine_kernel_for(engine, count);
+    if (engine->key_order != LTBULK_SPEC_ORDER) {
+        reorder_rows(engine->reordered_keys, keys, count, engine->key_size, engine->key_order);
+        keys = engine->reordered_keys;
+    }
     uint8_t *context = engine->context;
     for (size_t lane = 0; lane < count; lane += kernel->lanes) {
         kernel->load_keys(context, keys + lane * engine->key_size);
@@ -59,21 +80,13 @@ void ltbulk_engine_load_one_key(struct engine *engine, const uint8_t *key, size_
     engine->one_key_lanes = count;
 }
 
-static void reverse_rows(uint8_t *to, const uint8_t *from, size_t count, size_t size) {
-    for (size_t at = 0; at < count * size; at += size) {
-        uint64_t first = load64(from + at), last = load64(from + at + size - 8);
-        store64(to + at, reverse_bytes64(last));
-        store64(to + at + size - 8, reverse_bytes64(first));
-    }
-}
-
 void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
                        size_t count) {
     const struct kernel *kernel = engine->kernel;
     tile_function *run = decrypt ? kernel->decrypt : kernel->encrypt;
     size_t size = engine->block_size;
     if (engine->in_order != LTBULK_SPEC_ORDER) {
-        reverse_rows(engine->reordered, in, count, size);
+        reorder_rows(engine->reordered, in, count, size, engine->in_order);
         in = engine->reordered;
     }
     uint8_t *context = engine->context;
@@ -83,6 +96,14 @@ void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const 
         engine->runs += kernel == engine->wide ? WIDE_RUN_COST : 1;
     }
     reset_lookahead(engine);
+    /* Every lane that the kernel wrote, since chains count on those that have ended. */
     if (engine->out_order != LTBULK_SPEC_ORDER)
-        reverse_rows(out, out, count, size);
+        reorder_rows(out, out, round_up(count, kernel->lanes), size, engine->out_order);
+}
+
+void ltbulk_engine_permute(struct engine *engine, struct sponges *states, size_t count,
+                           int rounds) {
+    engine->wide->permute(states, count, rounds, &engine->ahead);
+    engine->runs += 1 + count * WIDE_RUN_COST / SPONGE_LANES;
+    reset_lookahead(engine);
 }

@@ -22,10 +22,10 @@ struct engine {
     size_t runs; /* a rough measure of time spent, in runs of a narrow kernel */
 
     const struct kernel *wide, *kernel;
-    uint8_t *context, *reordered;
+    uint8_t *context, *reordered_keys, *reordered;
     const uint8_t *one_key; /* the key in the first `one_key_lanes` lanes, if they all have one */
     size_t one_key_lanes;
-    enum ltbulk_order in_order, out_order;
+    enum ltbulk_order key_order, in_order, out_order;
 };
 
 void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch);
@@ -36,6 +36,9 @@ void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t 
 void ltbulk_engine_load_one_key(struct engine *engine, const uint8_t *key, size_t count);
 void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
                        size_t count);
+
+/* The same for a permutation, which has no keys to load. */
+void ltbulk_engine_permute(struct engine *engine, struct sponges *states, size_t count, int rounds);
 
 INLINE const struct kernel *engine_kernel_for(const struct engine *engine, size_t count) {
     return count <= engine->wide->narrow_limit ? engine->wide->narrow : engine->wide;

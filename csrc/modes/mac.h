@@ -1,4 +1,4 @@
-/* What CMAC and COFB have in common. All of it handles secrets. */
+/* What the modes with tags have in common. All of it handles secrets. */
 #ifndef LTBULK_MAC_H
 #define LTBULK_MAC_H
 

@@ -32,6 +32,7 @@ INLINE struct size_rule size_rule_of(const struct ltbulk_job *job, size_t block_
     case LTBULK_CMAC:
         return (struct size_rule){0, most, 0, 0, job->decrypt ? 0 : job->tag_size};
     case LTBULK_COFB:
+    case LTBULK_ASCON:
         if (job->decrypt)
             return (struct size_rule){AEAD_TAG_SIZE, most, 0, all, 0 - (size_t)AEAD_TAG_SIZE};
         return (struct size_rule){0, most, 0, all, AEAD_TAG_SIZE};

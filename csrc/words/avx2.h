@@ -1,6 +1,7 @@
 /* 256 lanes in a YMM register. See word.h. */
 typedef __m256i word;
 #define WORD_SIZE 32
+#define WORD_REGISTERS 16
 #define WORD_HAS_SHUFFLE
 
 INLINE word XOR(word a, word b) { return _mm256_xor_si256(a, b); }

@@ -1,11 +1,13 @@
 /* 512 lanes in a ZMM register, with AVX-512 F and BW. See word.h. */
 typedef __m512i word;
 #define WORD_SIZE 64
+#define WORD_REGISTERS 32
 #define WORD_HAS_SELECT
 #define WORD_HAS_TERNARY
 #define WORD_HAS_SHUFFLE
 
 #define TERNARY(a, b, c, table) _mm512_ternarylogic_epi32(a, b, c, table)
+#define word_rotate_right(a, bits) _mm512_ror_epi64(a, bits)
 
 INLINE word XOR(word a, word b) { return _mm512_xor_si512(a, b); }
 INLINE word AND(word a, word b) { return _mm512_and_si512(a, b); }

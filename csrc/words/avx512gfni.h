@@ -1,4 +1,4 @@
-/* The AVX-512 word, with GFNI. See word.h. */
+/* The AVX-512 word, with GFNI and VAES. See word.h. */
 #include "avx512.h"
 
 #define WORD_HAS_AFFINE
@@ -7,3 +7,6 @@
 INLINE word word_multiply_bytes(word x, uint64_t matrix) {
     return _mm512_gf2p8affine_epi64_epi8(x, word_repeat64(matrix), 0);
 }
+
+#define WORD_HAS_VAES
+#include "aes_x86.h"

@@ -1,6 +1,7 @@
 /* 128 lanes in a NEON register, on little-endian AArch64. See word.h. */
 typedef uint8x16_t word;
 #define WORD_SIZE 16
+#define WORD_REGISTERS 32
 #define WORD_HAS_SELECT
 #define WORD_HAS_SHUFFLE
 

@@ -3,6 +3,7 @@
 
 typedef uint64_t word;
 #define WORD_SIZE 8
+#define WORD_REGISTERS 16
 
 INLINE word XOR(word a, word b) { return a ^ b; }
 INLINE word AND(word a, word b) { return a & b; }

@@ -1,6 +1,7 @@
 /* 128 lanes in an XMM register. See word.h. */
 typedef __m128i word;
 #define WORD_SIZE 16
+#define WORD_REGISTERS 16
 #define WORD_HAS_SHUFFLE
 
 INLINE word XOR(word a, word b) { return _mm_xor_si128(a, b); }

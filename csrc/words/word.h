@@ -1,6 +1,7 @@
 /* What a word header provides. A back end includes one of them, and then the ciphers.
  *
  *   word, WORD_SIZE             the type, and its size in bytes: a multiple of 8
+ *   WORD_REGISTERS              about how many the CPU holds
  *   XOR AND OR NOT              the gates; ANDN(a, b) is ~a & b
  *   word_load, word_store       at any alignment
  *   word_repeat32, _repeat64    a number in every lane of its size
@@ -28,6 +29,13 @@
 #define LTBULK_WORD_H
 
 enum { WORD_BITS = 8 * WORD_SIZE };
+
+/* Inside each 64-bit lane, by a literal number of bits. */
+#ifndef word_rotate_right
+INLINE word word_rotate_right(word a, int bits) {
+    return OR(word_shift_right(a, bits), word_shift_left(a, 64 - bits));
+}
+#endif
 
 /* XOR_AND(a, b, c) is a ^ (b & c), and so on. */
 #ifdef WORD_HAS_TERNARY

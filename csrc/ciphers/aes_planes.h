@@ -1,0 +1,118 @@
+/* AES-128, bitsliced. */
+#include "aes_sbox.h"
+#include "bitsliced.h"
+
+struct aes {
+    word state[2][128];
+    word keys[AES_ROUNDS + 1][128];
+};
+
+/* The first of a byte's eight planes. */
+INLINE int aes_byte(int row, int column) { return 8 * (15 - 4 * (column & 3) - (row & 3)); }
+
+INLINE void aes_xor_planes(word *out, const word *a, const word *b, int count) {
+    for (int at = 0; at < count; at += 8)
+        UNROLLED_FOR (int i = 0; i < 8; i++)
+            out[at + i] = XOR(a[at + i], b[at + i]);
+}
+
+INLINE void aes_load_keys(struct aes *cipher, const uint8_t *keys, int bits) {
+#define LISTED(c) c,
+    static const uint8_t constants[AES_ROUNDS] = {AES_CONSTANTS(LISTED)};
+#undef LISTED
+    planes_from_rows(cipher->keys[0], keys, bits);
+    for (int round = 0; round < AES_ROUNDS; round++) {
+        const word *last = cipher->keys[round];
+        word *next = cipher->keys[round + 1], *first_byte = next + aes_byte(0, 0);
+        for (int row = 0; row < 4; row++)
+            aes_sbox(next + aes_byte(row, 0), last + aes_byte(row + 1, 3));
+        UNROLLED_FOR (int i = 0; i < 8; i++)
+            first_byte[i] = XOR_PUBLIC(first_byte[i], constants[round] >> (i & 4) & 15, i & 3);
+        for (int column = 0; column < 4; column++) {
+            int at = aes_byte(3, column), before = aes_byte(3, column ? column - 1 : 0);
+            aes_xor_planes(next + at, last + at, next + before, 32);
+        }
+    }
+}
+
+/* Times 2 in the field. */
+INLINE void aes_double(word x[8]) {
+    word top = x[7];
+    UNROLLED_FOR (int i = 7; i > 0; i--)
+        x[i] = 0x1b >> i & 1 ? XOR(x[i - 1], top) : x[i - 1];
+    x[0] = top;
+}
+
+/* Row r becomes 2 (a[r] + a[r + 1]) + a[r + 1] + (a[r + 2] + a[r + 3]). */
+static NOINLINE void aes_mix_columns(word *out, const word *in) {
+    for (int column = 0; column < 4; column++) {
+        word sums[4][8], doubled[8];
+        UNROLLED_FOR (int row = 0; row < 4; row++)
+            aes_xor_planes(sums[row], in + aes_byte(row, column), in + aes_byte(row + 1, column),
+                           8);
+        UNROLLED_FOR (int row = 0; row < 4; row++) {
+            UNROLLED_FOR (int i = 0; i < 8; i++)
+                doubled[i] = sums[row][i];
+            aes_double(doubled);
+            UNROLLED_FOR (int i = 0; i < 8; i++)
+                out[aes_byte(row, column) + i] =
+                    XOR3(doubled[i], in[aes_byte(row + 1, column) + i], sums[(row + 2) % 4][i]);
+        }
+    }
+}
+
+/* InvMixColumns is this, and then MixColumns: add 4 (a[r] + a[r + 2]) to row r. */
+INLINE void aes_prepare_inverse_mix(word *state) {
+    for (int pair = 0; pair < 8; pair++) {
+        word *a = state + aes_byte(pair % 2, pair / 2),
+             *b = state + aes_byte(pair % 2 + 2, pair / 2), sum[8];
+        aes_xor_planes(sum, a, b, 8);
+        aes_double(sum);
+        aes_double(sum);
+        aes_xor_planes(a, a, sum, 8);
+        aes_xor_planes(b, b, sum, 8);
+    }
+}
+
+/* SubBytes and ShiftRows, or their inverses. */
+INLINE void aes_substitute(word *out, const word *in, struct lookahead *ahead, bool inverse) {
+    for (int column = 0; column < 4; column++) {
+        for (int row = 0; row < 4; row++) {
+            if (inverse)
+                aes_inverse_sbox(out + aes_byte(row, column + row), in + aes_byte(row, column));
+            else
+                aes_sbox(out + aes_byte(row, column), in + aes_byte(row, column + row));
+        }
+        prefetch_step(ahead, (struct pace){WORD_BITS, 16, 16, 4 * AES_ROUNDS}, column);
+    }
+}
+
+INLINE void aes_encrypt(struct aes *cipher, uint8_t *out, const uint8_t *in,
+                        struct lookahead *ahead, int bits) {
+    word *state = cipher->state[0], *other = cipher->state[1];
+    planes_from_rows(state, in, bits);
+    for (int round = 0; round < AES_ROUNDS; round++) {
+        aes_xor_planes(state, state, cipher->keys[round], 128);
+        aes_substitute(other, state, ahead, false);
+        if (round + 1 < AES_ROUNDS)
+            aes_mix_columns(state, other);
+    }
+    aes_xor_planes(other, other, cipher->keys[AES_ROUNDS], 128);
+    planes_to_rows(out, other, bits);
+}
+
+INLINE void aes_decrypt(struct aes *cipher, uint8_t *out, const uint8_t *in,
+                        struct lookahead *ahead, int bits) {
+    word *state = cipher->state[0], *other = cipher->state[1];
+    planes_from_rows(other, in, bits);
+    aes_xor_planes(other, other, cipher->keys[AES_ROUNDS], 128);
+    for (int round = AES_ROUNDS - 1; round >= 0; round--) {
+        aes_substitute(state, other, ahead, true);
+        aes_xor_planes(state, state, cipher->keys[round], 128);
+        if (round > 0) {
+            aes_prepare_inverse_mix(state);
+            aes_mix_columns(other, state);
+        }
+    }
+    planes_to_rows(out, state, bits);
+}
