@@ -9,7 +9,7 @@ import ltbulk
 
 from .timing import Call
 
-AUTHENTICATED = ("gift-cofb",)
+AUTHENTICATED = ("gift-cofb", "ascon-aead128")
 BLOCK_CIPHERS = [cipher.name for cipher in ltbulk.ciphers() if cipher.name not in AUTHENTICATED]
 
 _rng = np.random.default_rng(0)

@@ -44,12 +44,13 @@ for _name in __all__:
 del _name
 
 if TYPE_CHECKING:
+    from . import lorawan as lorawan
     from . import spark as spark
     from . import tables as tables
 else:
 
     def __getattr__(name: str) -> object:
-        """Imports the modules that need an extra on first use."""
-        if name in ("spark", "tables"):
+        """Imports these modules on first use, since most programs need none of them."""
+        if name in ("lorawan", "spark", "tables"):
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

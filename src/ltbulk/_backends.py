@@ -11,8 +11,8 @@ _FASTEST = next(iter(_native.USABLE_BACKENDS))
 def backends() -> list[str]:
     """The back ends that this CPU can run, fastest first.
 
-    They are among ``avx512gfni``, ``avx512``, ``avx2``, ``ssse3``, ``neon`` and ``portable``, and
-    all give the same results.
+    They are among ``avx512gfni``, ``avx512``, ``avx2``, ``ssse3``, ``neonaes``, ``neon`` and
+    ``portable``, and all give the same results.
     """
     return list(_native.USABLE_BACKENDS)
 

@@ -26,9 +26,8 @@ def _order_of(numbers: NDArray[Any]) -> int:
 
 def _read_data(value: Any, cipher: CipherInfo, single_blocks: bool) -> Records:
     size = cipher.block_size
-    data = read_records(
-        "data", value, fixed_size=single_blocks, numbers=single_blocks and size == 8
-    )
+    numbers = single_blocks and size == 8 and cipher.block_order == _native.SPEC_ORDER
+    data = read_records("data", value, fixed_size=single_blocks, numbers=numbers)
     if single_blocks and data.is_flat:
         if data.width % size:
             raise ValueError(
@@ -63,6 +62,9 @@ class Call:
             "backend": _native.BACKENDS[choose_backend(backend)],
             "cipher": cipher.place,
             "count": records.count,
+            "key_order": cipher.key_order,
+            "data_order": cipher.block_order,
+            "out_order": cipher.block_order,
             **operation.fields,
         }
         if records.kind is Kind.NUMBERS:

@@ -1,10 +1,13 @@
 """Ciphers by name. The list itself is in csrc/cipher_list.h."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
 from . import _native
-from ._describe import describe, describe_name
+from ._describe import describe, describe_name, one_of
 from ._native import CipherInfo
+
+Order = Literal["spec", "reversed", "swap16"]
 
 
 def _simplified(name: str) -> str:
@@ -24,9 +27,16 @@ def _named(name: str, argument: str) -> CipherInfo:
     return info
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Cipher:
     """A cipher, usable wherever its name is. Names ignore letter case, ``-`` and ``_``.
+
+    Args:
+        name: One of those in `ciphers`.
+        key_order: How a device holds its key's bytes: ``"spec"`` (as the specification prints
+            them), ``"reversed"``, or ``"swap16"`` (the two bytes of each 16-bit word exchanged).
+        block_order: The same for blocks. It applies at the cipher's own input and output, so modes
+            work on the device's bytes. Orders are for block ciphers only.
 
     Attributes:
         name: The name in its usual spelling.
@@ -35,13 +45,31 @@ class Cipher:
     """
 
     name: str
-    key_size: int = field(init=False, repr=False)
-    block_size: int = field(init=False, repr=False)
+    _: KW_ONLY
+    key_order: Order = "spec"
+    block_order: Order = "spec"
+    key_size: int = field(init=False)
+    block_size: int = field(init=False)
 
     def __post_init__(self) -> None:
         info = _named(self.name, "name")
         for attribute in ("name", "key_size", "block_size"):
             object.__setattr__(self, attribute, getattr(info, attribute))
+        for option, order in self._orders().items():
+            one_of(option, order, tuple(_native.ORDERS))
+            if info.mode != _native.SINGLE_BLOCK:
+                raise ValueError(
+                    f"{option} is for block ciphers, and {info.name} has only one order"
+                )
+
+    def _orders(self) -> dict[str, str]:
+        """Those that are not the default."""
+        orders = {"key_order": self.key_order, "block_order": self.block_order}
+        return {k: v for k, v in orders.items() if not (isinstance(v, str) and v == "spec")}
+
+    def __repr__(self) -> str:
+        options = "".join(f", {option}={order!r}" for option, order in self._orders().items())
+        return f"Cipher({self.name!r}{options})"
 
 
 def ciphers() -> list[Cipher]:
@@ -50,4 +78,8 @@ def ciphers() -> list[Cipher]:
 
 
 def find_cipher(cipher: str | Cipher) -> CipherInfo:
-    return _named(cipher.name if isinstance(cipher, Cipher) else cipher, "cipher")
+    if not isinstance(cipher, Cipher):
+        return _named(cipher, "cipher")
+    return BY_NAME[cipher.name]._replace(
+        key_order=_native.ORDERS[cipher.key_order], block_order=_native.ORDERS[cipher.block_order]
+    )

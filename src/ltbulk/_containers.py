@@ -83,8 +83,8 @@ def _read_array(name: str, array: NDArray[Any], fixed_size: bool, numbers: bool)
                 return Records(Kind.NUMBERS, array, shape[0], 8)
             raise TypeError(
                 f"{name} must be bytes, got a uint64 array, which is only for the data of a cipher "
-                "with 8-byte blocks and no mode; use .astype('>u8').view('V8') for numbers, or "
-                ".view('V8') for received bytes"
+                "with 8-byte blocks in spec order and no mode; use .astype('>u8').view('V8') for "
+                "numbers, or .view('V8') for received bytes"
             )
     raise refusal(name, "uint8 with shape (n, width), or a V dtype with shape (n,)", array)
 

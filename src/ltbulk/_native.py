@@ -19,6 +19,7 @@ CTR: int = lib.LTBULK_CTR
 CMAC: int = lib.LTBULK_CMAC
 SPEC_ORDER: int = lib.LTBULK_SPEC_ORDER
 REVERSED: int = lib.LTBULK_REVERSED
+ORDERS: dict[str, int] = {"spec": SPEC_ORDER, "reversed": REVERSED, "swap16": lib.LTBULK_SWAP16}
 ENCODINGS: dict[str, int] = {"hex": lib.LTBULK_HEX, "base64": lib.LTBULK_BASE64}
 
 _BYTES = ffi.typeof("uint8_t[]")
@@ -33,6 +34,8 @@ class CipherInfo(NamedTuple):
     key_size: int
     block_size: int
     mode: int  # SINGLE_BLOCK, unless the cipher is an authenticated one
+    key_order: int = SPEC_ORDER
+    block_order: int = SPEC_ORDER
 
 
 def _listed(entry: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
@@ -239,3 +242,50 @@ def encode_hex(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
     text = np.empty(2 * len(given), np.uint8)
     lib.ltbulk_encode_hex(ffi.from_buffer(_BYTES, text, True), given, len(given))
     return text
+
+
+def _numbers(array: NDArray[Any], count: int) -> Any:
+    buffer = ffi.from_buffer(f"{array.dtype.name}_t[]", array)
+    if len(buffer) != count:
+        _checked(lib.LTBULK_BAD_JOB)
+    return buffer
+
+
+def parse_uplinks(
+    frames: Buffers,
+    status: NDArray[np.uint8],
+    addresses: NDArray[np.uint32],
+    counters: NDArray[np.uint32],
+    ports: NDArray[np.int16],
+) -> None:
+    count = len(status)
+    columns, _held = _columns([frames], count)
+    fields = (status, addresses, counters, ports)
+    buffers = [_numbers(field, count) for field in fields]
+    _checked(lib.ltbulk_lorawan_parse(columns, count, *buffers))
+
+
+def signed_parts(
+    frames: Buffers, count: int, rows: NDArray[np.int64], counters: NDArray[np.uint32], out: Buffers
+) -> NDArray[np.uint8]:
+    """Fills ``out`` and returns the MICs."""
+    chosen = len(rows)
+    (given, _held), (result, _also_held) = _columns([frames], count), _columns([out], chosen)
+    mics = np.empty((chosen, 4), np.uint8)
+    picks, counts = _numbers(rows, chosen), _numbers(counters, chosen)
+    written = ffi.from_buffer(_BYTES, mics)
+    _checked(lib.ltbulk_lorawan_signed_parts(given, count, picks, chosen, counts, result, written))
+    return mics
+
+
+def payloads(
+    frames: Buffers, status: NDArray[np.uint8], counters: NDArray[np.uint32], out: Buffers
+) -> NDArray[np.uint8]:
+    """Fills ``out`` and returns the first counter blocks."""
+    count = len(status)
+    columns, _held = _columns([frames, out], count)
+    blocks = np.empty((count, 16), np.uint8)
+    verdicts, counts = _numbers(status, count), _numbers(counters, count)
+    written = ffi.from_buffer(_BYTES, blocks)
+    _checked(lib.ltbulk_lorawan_payloads(columns, count, verdicts, counts, columns + 1, written))
+    return blocks
