@@ -1,0 +1,4 @@
+# Other CPUs, under QEMU.
+.PHONY: check-cpus
+
+check-cpus: check-neon
