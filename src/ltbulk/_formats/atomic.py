@@ -1,0 +1,190 @@
+"""Files that appear under their name complete, or not at all."""
+
+import contextlib
+import ctypes
+import errno
+import io
+import os
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow.fs
+
+from .locations import Location
+
+_OWNER_ONLY = 0o600
+_WRITE_BACK_BYTES = 8 << 20
+
+
+class Sink(io.RawIOBase):
+    """Where a format's writer puts its bytes. Closing it publishes nothing."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self._size = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._size
+
+    def write(self, data: Any) -> int:
+        # Writers add their footer when they are collected, which may be after a failure.
+        if self._stream is not None:
+            self._stream.write(data)
+        self._size += len(data)
+        return len(data)
+
+    def abandon(self) -> None:
+        """Drops all that is written from now on."""
+        self._stream = None
+
+
+@contextlib.contextmanager
+def create(location: Location, *, overwrite: bool = False) -> Iterator[Sink]:
+    """A new file, which gets its name when the block ends without an exception."""
+    if not overwrite:
+        refuse_existing(location)
+    with (_local_file if location.is_local else _remote_object)(location, overwrite) as stream:
+        sink = Sink(stream)
+        try:
+            yield sink
+        finally:
+            sink.abandon()
+
+
+def exists(location: Location) -> bool:
+    if location.is_local:
+        return os.path.lexists(location.path)
+    return bool(
+        location.filesystem.get_file_info(location.path).type != pyarrow.fs.FileType.NotFound
+    )
+
+
+def refuse_existing(location: Location) -> None:
+    if exists(location):
+        raise _taken(location)
+
+
+def make_folder(path: str) -> None:
+    """Makes a local folder and any missing ones above it, for their owner only."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(path))
+        os.makedirs(path, 0o700, exist_ok=True)
+
+
+def _taken(location: Location) -> FileExistsError:
+    return FileExistsError(f"{location} already exists")
+
+
+@contextlib.contextmanager
+def _remote_object(location: Location, overwrite: bool) -> Iterator[Any]:
+    """An object store shows an upload only once it is closed."""
+    stream = location.filesystem.open_output_stream(location.path, compression=None)
+    # pyarrow cannot abort an upload, and closes a stream that is collected, even at exit. So a
+    # reference is held outside the collector's sight, and a failed upload is never closed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(stream))
+    yield stream
+    if not overwrite:
+        refuse_existing(location)
+    stream.close()
+    ctypes.pythonapi.Py_DecRef(ctypes.py_object(stream))
+
+
+class _Disk:
+    """Writes to a descriptor, and starts write-back early so that fsync finds little to do."""
+
+    def __init__(self, descriptor: int, location: Location) -> None:
+        self._descriptor, self._location = descriptor, location
+        self._sent = self._size = 0
+
+    def write(self, data: Any) -> None:
+        rest = memoryview(data)
+        self._size += len(rest)
+        with _naming(self._location):
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+        waiting = self._size - self._sent
+        if waiting >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+            with contextlib.suppress(OSError):
+                os.posix_fadvise(self._descriptor, self._sent, waiting, os.POSIX_FADV_DONTNEED)
+            self._sent = self._size
+
+
+@contextlib.contextmanager
+def _local_file(location: Location, overwrite: bool) -> Iterator[_Disk]:
+    folder = os.path.dirname(location.path)
+    hidden = os.path.join(folder, f".ltbulk-{secrets.token_hex(8)}.partial")
+    try:
+        with _naming(location):
+            descriptor = _open_nameless(folder)
+            nameless = descriptor is not None
+            if descriptor is None:
+                flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+                descriptor = os.open(hidden, flags, _OWNER_ONLY)
+        try:
+            yield _Disk(descriptor, location)
+            with _naming(location):
+                os.fsync(descriptor)
+                if nameless:
+                    # A link never replaces a file, so overwriting takes a rename as well.
+                    _link_nameless(descriptor, hidden if overwrite else location.path)
+        finally:
+            os.close(descriptor)
+        with _naming(location):
+            if overwrite:
+                os.replace(hidden, location.path)
+            elif not nameless:
+                _rename_unless_taken(hidden, location.path)
+        _sync_folder(folder)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(hidden)
+
+
+@contextlib.contextmanager
+def _naming(location: Location) -> Iterator[None]:
+    """Makes errors name the file that was asked for, and not a temporary one."""
+    try:
+        yield
+    except FileExistsError:
+        raise _taken(location) from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(location)) from None
+
+
+def _open_nameless(folder: str) -> int | None:
+    """On Linux, a file without a name: the kernel drops it however the process ends."""
+    if not hasattr(os, "O_TMPFILE") or not os.path.isdir("/proc/self/fd"):
+        return None
+    try:
+        return os.open(folder, os.O_TMPFILE | os.O_WRONLY, _OWNER_ONLY)
+    except OSError:
+        return None
+
+
+def _link_nameless(descriptor: int, path: str) -> None:
+    # The source is absolute, so src_dir_fd only makes Python call linkat, which can follow it.
+    os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor, follow_symlinks=True)
+
+
+def _rename_unless_taken(source: str, path: str) -> None:
+    try:
+        os.link(source, path)
+    except OSError:
+        # Taken, or the file system has no links and looking first is the best that it allows.
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST)) from None
+        os.rename(source, path)
+
+
+def _sync_folder(folder: str) -> None:
+    """Makes the new name outlast a power cut, on systems that can."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,207 @@
+"""What each format holds once written, and that a file is whole or absent."""
+
+import csv
+import datetime
+import decimal
+import errno
+import gzip
+import json
+import os
+import stat
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from ltbulk._formats import atomic
+from ltbulk._formats.locations import locate
+from ltbulk._formats.writing import Style, create_table
+
+EXTENSIONS = ["parquet", "arrow", "csv", "tsv", "jsonl", "csv.gz", "tsv.gz", "jsonl.gz"]
+AWKWARD = [
+    "plain",
+    "",
+    'a "b"',
+    "a,b",
+    "a\tb",
+    "a\r\nb",
+    "back\\slash",
+    "\x00\x1f",
+    "é\u2028😀",
+    " 0012",
+]
+
+
+def write(path, *batches, style=None, **options):
+    with create_table(locate(path), batches[0].schema, style, **options) as append:
+        for batch in batches:
+            append(batch)
+    return path
+
+
+def csv_rows(path, delimiter=","):
+    with (gzip.open if path.suffix == ".gz" else open)(
+        path, "rt", newline="", encoding="utf-8"
+    ) as file:
+        return list(csv.reader(file, delimiter=delimiter))
+
+
+def json_rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("name", "delimiter"), [("t.csv", ","), ("t.tsv", "\t"), ("t.csv.gz", ",")]
+)
+def test_delimited_text_survives(tmp_path, name, delimiter):
+    texts = [text for text in AWKWARD if "\x00" not in text]  # which Python 3.10 cannot read back
+    batch = pa.record_batch({'a,"b"\tc': texts, "n": range(len(texts))})
+    rows = csv_rows(write(tmp_path / name, batch[:3], batch[:0], batch[3:]), delimiter)
+    assert rows == [batch.schema.names, *([text, str(n)] for n, text in enumerate(texts))]
+
+
+def test_csv_is_quoted_only_where_needed(tmp_path):
+    batch = pa.record_batch({"id": ["0012", "a,b"], "data": [b"\xab\x00", None], "x": [2.0, -0.5]})
+    assert write(tmp_path / "t.csv", batch).read_text() == 'id,data,x\n0012,ab00,2.0\n"a,b",,-0.5\n'
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+def test_json_text_survives(tmp_path, kind):
+    batch = pa.record_batch({'a"\n': pa.array([*AWKWARD, None], kind)})
+    assert json_rows(write(tmp_path / "t.jsonl", batch[:2], batch[2:])) == batch.to_pylist()
+
+
+POINT = pa.struct({"x": pa.int8(), "raw": pa.binary()})
+TYPED = [
+    (pa.array([2**64 - 1], pa.uint64()), 2**64 - 1, str(2**64 - 1)),
+    (pa.array([True]), True, "true"),
+    (pa.array([1e20]), 1e20, "1e+20"),
+    (pa.array([0.1], pa.float32()), 0.1, "0.1"),
+    (pa.array([float("nan")]), None, "nan"),
+    (pa.array([decimal.Decimal("1.50")]), 1.5, "1.50"),
+    (pa.array([datetime.date(2024, 2, 1)]), "2024-02-01", "2024-02-01"),
+    (pa.array([1], pa.timestamp("s")), "1970-01-01 00:00:01", "1970-01-01 00:00:01"),
+    (pa.array([b"\xab\xcd"], pa.binary(2)), "abcd", "abcd"),
+    (pa.array([b"\xab"], pa.large_binary()), "ab", "ab"),
+    (pa.array([b"\xab"]).dictionary_encode(), "ab", "ab"),
+    (pa.array(["a,b"]).dictionary_encode(), "a,b", "a,b"),
+    (pa.array([None]), None, ""),
+    (pa.array([[[1, None], [], None]]), [[1, None], [], None], "[[1,null],[],null]"),
+    (pa.array([[1, 2]], pa.list_(pa.int8(), 2)), [1, 2], "[1,2]"),
+    (pa.array([{"raw": b"\xff"}], POINT), {"x": None, "raw": "ff"}, '{"x":null,"raw":"ff"}'),
+    (
+        pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())),
+        [{"key": "k", "value": 1}],
+        '[{"key":"k","value":1}]',
+    ),
+]
+
+
+@pytest.mark.parametrize(("value", "as_json", "as_csv"), TYPED, ids=[str(t[0].type) for t in TYPED])
+def test_types_as_text(tmp_path, value, as_json, as_csv):
+    column = value.take(pa.array([0, None, 0]))
+    batch = pa.record_batch({"n": [0, 1, 2], "v": column})[1:]
+    expected = [{"n": 1, "v": None}, {"n": 2, "v": as_json}]
+    assert json_rows(write(tmp_path / "t.jsonl", batch[:0], batch)) == expected
+    assert csv_rows(write(tmp_path / "t.csv", batch[:0], batch))[1:] == [["1", ""], ["2", as_csv]]
+
+
+def test_spreadsheet_safe_marks_formulas_and_leaves_numbers(tmp_path):
+    formulas = ["=1+1", "+49", "-1+A1", "@SUM(A1)", "\t=1", "\r=1", " =1", '=A1&",x"']
+    harmless = ["-12.5", "-1e3", "a=b", "x;=1"]
+    cells = formulas + harmless
+    batch = pa.record_batch({"=name": cells, "n": [-1] * len(cells)})
+    path = write(tmp_path / "safe.csv", batch, style=Style(spreadsheet_safe=True))
+    marked = [f"'{cell}" for cell in formulas] + harmless
+    assert csv_rows(path) == [["'=name", "n"], *([cell, "-1"] for cell in marked)]
+    assert '"x;=1"' in path.read_text()
+    assert [row[0] for row in csv_rows(write(tmp_path / "plain.csv", batch))] == ["=name", *cells]
+
+
+def test_parquet_is_compressed_and_keeps_bytes_out_of_its_footer(tmp_path):
+    batch = pa.record_batch(
+        {"id": ["a"], "payload": [b"x"], "plaintext": [b"y"], "nested": [{"list": [1]}]}
+    )
+    path = write(
+        tmp_path / "t.parquet", batch, batch, style=Style(incompressible=["id", "payload"])
+    )
+    assert pq.read_table(path).to_pylist() == batch.to_pylist() * 2
+    metadata = pq.read_metadata(path)
+    assert metadata.num_row_groups == 1
+    columns = [metadata.row_group(0).column(i) for i in range(4)]
+    assert [c.compression for c in columns] == ["SNAPPY", "UNCOMPRESSED", "SNAPPY", "SNAPPY"]
+    assert [c.is_stats_set for c in columns] == [True, False, False, True]
+
+
+def test_arrow_takes_dictionaries_that_change(tmp_path):
+    def batch(word):
+        words, status = (pa.array([text]).dictionary_encode() for text in (word, "ok"))
+        lists = pa.ListArray.from_arrays([0, 1], words)
+        return pa.record_batch({"word": words, "list": lists, "status": status})
+
+    style = Style(fixed_dictionaries=["status"])
+    path = write(tmp_path / "t.arrow", batch("a"), batch("b"), style=style)
+    table = pa.ipc.open_file(path.read_bytes()).read_all()
+    assert table.to_pydict() == {"word": ["a", "b"], "list": [["a"], ["b"]], "status": ["ok"] * 2}
+    assert pa.types.is_dictionary(table["status"].type)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.parquet"])
+def test_a_type_that_the_format_lacks_is_refused(tmp_path, name):
+    batch = pa.record_batch({"v": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
+    with pytest.raises(ValueError, match="cannot hold"):
+        write(tmp_path / name, batch)
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.fixture(params=["nameless", "named", "no links"])
+def any_file_system(request, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EPERM, "no links here")
+
+    if request.param != "nameless":
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    if request.param == "no links":
+        monkeypatch.setattr(os, "link", refuse)
+
+
+@pytest.mark.usefixtures("any_file_system")
+class TestWholeOrAbsent:
+    @pytest.mark.parametrize("overwrite", [False, True])
+    def test_a_file_appears_at_the_end_for_its_owner_only(self, tmp_path, overwrite):
+        path = tmp_path / "f"
+        with atomic.create(locate(path), overwrite=overwrite) as sink:
+            sink.write(b"new")
+            assert not path.exists()
+        assert os.listdir(tmp_path) == ["f"]
+        assert path.read_bytes() == b"new"
+        assert os.name == "nt" or stat.S_IMODE(path.stat().st_mode) == 0o600
+
+    @pytest.mark.parametrize("extension", EXTENSIONS)
+    def test_a_failure_leaves_the_old_file(self, tmp_path, extension):
+        path, batch = tmp_path / f"t.{extension}", pa.record_batch({"n": [1]})
+        path.write_bytes(b"old")
+
+        def interrupted():
+            with create_table(locate(path), batch.schema, overwrite=True) as append:
+                append(batch)
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            interrupted()
+        assert os.listdir(tmp_path) == [path.name]
+        assert path.read_bytes() == b"old"
+
+    def test_a_file_that_appears_meanwhile_is_kept(self, tmp_path):
+        path = tmp_path / "f"
+        with pytest.raises(FileExistsError, match="already exists"), atomic.create(locate(path)):
+            path.write_bytes(b"theirs")
+        assert os.listdir(tmp_path) == ["f"]
+        assert path.read_bytes() == b"theirs"
+
+    def test_overwriting_replaces_a_link_and_not_its_target(self, tmp_path):
+        (tmp_path / "other").write_bytes(b"old")
+        (tmp_path / "f").symlink_to("other")
+        with atomic.create(locate(tmp_path / "f"), overwrite=True) as sink:
+            sink.write(b"new")
+        assert [(tmp_path / name).read_bytes() for name in ("f", "other")] == [b"new", b"old"]
