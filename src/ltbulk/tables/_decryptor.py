@@ -1,0 +1,251 @@
+"""A description of how a table's rows are encrypted, which decrypts batches of them."""
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .._arrow import from_ragged
+from .._backends import choose_backend
+from .._cipher import Cipher
+from .._describe import describe, one_of, whole_number
+from .._errors import Status
+from .._ragged import Ragged
+from .._text import ENCODINGS
+from ..keyring import Keyring
+from ._cells import emptied, sizes
+from ._columns import BYTES, Holds, check_column, holds, quoted, read_bytes
+from ._diagnosis import Sample, diagnose
+from ._faults import STATUS_TYPE, Faults
+from ._fields import Fields
+from ._keys import KeyColumns, key_source
+from ._parts import split_list
+from ._schemes import Messages, SchemeOptions, scheme_for
+
+Data = TypeVar("Data", bound="pa.RecordBatch | pa.Table")
+
+#: A table is decrypted in slices, which bounds the working memory.
+_ROWS_PER_SLICE = 1 << 18
+_MOST_BYTES_PER_CHUNK = (1 << 31) - 1
+
+
+def _check_names(**names: object) -> None:
+    for option, name in names.items():
+        if not isinstance(name, str):
+            raise TypeError(f"{option} must be a string, got {describe(name)}")
+
+
+class Decryptor:
+    """Decrypts an Arrow ``RecordBatch`` or ``Table``, each row under its device's key.
+
+    The result has every input row and column, then ``plaintext``, the ``fields`` and ``status``.
+    A row that fails has its `Status` name there and nulls in the rest; it raises nothing. Without
+    a tag, a wrong key gives garbage and ``ok``, and ``bad_padding`` is a padding oracle.
+
+    Threads may share a Decryptor. Pickling sends the options and the key file's location, never
+    keys. docs/tables.md has the details.
+
+    Args:
+        cipher: A cipher's name, or a `Cipher`.
+        keys: A `Keyring`, or the location of a key file, which is read on first use.
+        id: The column of device ids, or several with commas between.
+        key_id: The key file's names for those columns, where they differ.
+        key: The key file's column of keys.
+        key_encoding: ``"hex"`` or ``"base64"``, for keys that are stored as text.
+        payload: The column of encrypted messages.
+        encoding: ``"hex"`` or ``"base64"``, for payloads that are stored as text.
+        nonce: The parts of the nonce or IV, with commas between: ``column`` (binary as it is, text
+            as hex), ``column:base64``, ``column:utf8``, ``column:u32be``, a constant ``0x00ff``, or
+            ``prefix:N`` for the payload's next N bytes.
+        ad: The parts of the associated data. Its prefixes come before those of ``nonce``.
+        mode: ``"ecb"``, ``"cbc"`` or ``"ctr"`` for a block cipher; None for single blocks.
+            ``padding`` and the ``counter_`` options are those of `ECB`, `CBC` and `CTR`.
+        mac_key: A column of the key file. The payload then ends in a CMAC of ``ad``, the IV and the
+            ciphertext, which is checked first.
+        tag_size: The size of that CMAC in bytes; a block by default.
+        fields: Numbers that lie packed at the plaintext's start: ``"volts:f32le,alarms:u8"``.
+        output_prefix: Goes before the names of the added columns.
+        threads: As for `decrypt`.
+        backend: As for `decrypt`. By default each process picks its own.
+    """
+
+    def __init__(
+        self,
+        cipher: str | Cipher,
+        *,
+        keys: Keyring | str | os.PathLike[str],
+        id: str = "device_id",
+        key_id: str | None = None,
+        key: str = "key",
+        key_encoding: str = "hex",
+        payload: str = "payload",
+        encoding: str = "hex",
+        nonce: str | None = None,
+        ad: str | None = None,
+        mode: str | None = None,
+        padding: Literal["pkcs7"] | None = None,
+        counter_size: int | None = None,
+        counter_offset: int | None = None,
+        counter_order: Literal["big", "little"] = "big",
+        mac_key: str | None = None,
+        tag_size: int | None = None,
+        fields: str | None = None,
+        output_prefix: str = "",
+        threads: int | None = None,
+        backend: str | None = None,
+    ) -> None:
+        _check_names(key=key, payload=payload, output_prefix=output_prefix)
+        if mac_key is not None:
+            _check_names(mac_key=mac_key)
+        one_of("encoding", encoding, ENCODINGS)
+        one_of("key_encoding", key_encoding, ENCODINGS)
+        self._payload, self._encoding = payload, encoding
+        self._run_options = {
+            "threads": None if threads is None else whole_number("threads", threads, 1),
+            "backend": None if backend is None else choose_backend(backend),
+        }
+        options = SchemeOptions(
+            key=key,
+            nonce=nonce,
+            ad=ad,
+            mode=mode,
+            padding=padding,
+            counter_size=counter_size,
+            counter_offset=counter_offset,
+            counter_order=counter_order,
+            mac_key=mac_key,
+            tag_size=tag_size,
+        )
+        self._scheme = scheme = scheme_for(cipher, options)
+
+        self._ids = split_list("id", id)
+        key_ids = self._ids if key_id is None else split_list("key_id", key_id)
+        if len(key_ids) != len(self._ids):
+            raise ValueError(
+                f"key_id must name {len(self._ids)} column(s), as id does, got {len(key_ids)}"
+            )
+        key_columns = KeyColumns(key_ids, scheme.key_columns, key_encoding, scheme.cipher)
+        self._keys = key_source(keys, key_columns)
+
+        #: From the options' names for the columns that are read to the table's.
+        self._spelling = {
+            name: name for name in (*self._ids, payload, *scheme.ad.columns, *scheme.nonce.columns)
+        }
+        self._fields = Fields(fields)
+        added = [("plaintext", pa.binary()), *self._fields.types, ("status", STATUS_TYPE)]
+        self._added = [pa.field(output_prefix + name, kind) for name, kind in added]
+        self._plaintext_name: str = self._added[0].name
+        self._status_name: str = self._added[-1].name
+        name, uses = Counter(name for name, _ in added).most_common(1)[0]
+        if uses > 1:
+            raise ValueError(
+                "fields must have names that differ from each other, 'plaintext' and 'status'; "
+                f"got a clash on {quoted(name)}"
+            )
+
+    def schema(self, input_schema: pa.Schema) -> pa.Schema:
+        """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
+        if not isinstance(input_schema, pa.Schema):
+            raise TypeError(f"input_schema must be a pyarrow Schema, got {describe(input_schema)}")
+        spelling = self._spelling
+        for name in self._ids:
+            advice = "; floats cannot hold every id, so use nullable integers or text"
+            check_column(input_schema, spelling[name], "id", (Holds.INTEGERS, *BYTES), advice)
+        check_column(input_schema, spelling[self._payload], "payload", BYTES)
+        self._scheme.ad.check_columns(input_schema, spelling)
+        self._scheme.nonce.check_columns(input_schema, spelling)
+        for field in self._added:
+            if input_schema.get_all_field_indices(field.name):
+                raise ValueError(
+                    f"the table already has a column named {quoted(field.name)}; "
+                    "give an output_prefix for the added columns"
+                )
+        return pa.schema([*input_schema, *self._added], input_schema.metadata)
+
+    def __call__(self, data: Data) -> Data:
+        """The same kind of table, with the added columns. Those of the input are not copied."""
+        if not isinstance(data, (pa.RecordBatch, pa.Table)):
+            raise TypeError(
+                f"data must be a pyarrow RecordBatch or Table, got {describe(data)}; "
+                "pyarrow.table() converts most data frames"
+            )
+        schema = self.schema(data.schema)
+        if isinstance(data, pa.RecordBatch):
+            plaintext, faults = self._decrypt(data)
+            added = [from_ragged(plaintext, faults.failed), *self._after(plaintext, faults)]
+            return pa.RecordBatch.from_arrays([*data.columns, *added], schema=schema)
+        chunks: list[list[pa.Array]] = [[] for _ in self._added]
+        for start in range(0, max(len(data), 1), _ROWS_PER_SLICE):
+            plaintext, faults = self._decrypt(data.slice(start, _ROWS_PER_SLICE))
+            chunks[0] += _binary_chunks(plaintext, faults.failed)
+            for column, chunk in zip(chunks[1:], self._after(plaintext, faults), strict=True):
+                column.append(chunk)
+        return pa.Table.from_arrays([*data.columns, *map(pa.chunked_array, chunks)], schema=schema)
+
+    def __repr__(self) -> str:
+        return f"<Decryptor of {self._scheme.cipher.name} in column {quoted(self._payload)}>"
+
+    def _after(self, plaintext: Ragged, faults: Faults) -> list[pa.Array]:
+        """The columns that follow the plaintext."""
+        return [*self._fields.read(plaintext, faults), faults.column()]
+
+    def _messages(self, data: Any) -> Messages:
+        keys, faults = self._keys.load(), Faults(len(data))
+        columns = {name: data.column(spelled) for name, spelled in self._spelling.items()}
+        key_index = keys.find([columns[name] for name in self._ids], faults)
+        is_text = holds(columns[self._payload].type) is Holds.TEXT
+        payload = read_bytes(columns[self._payload], self._encoding if is_text else None, faults)
+        if is_text and (empty := sizes(payload) == 0).any():
+            # Malformed text decodes to nothing too.
+            faults.flag(empty & (faults.status != Status.BAD_ENCODING), Status.MISSING)
+        return Messages(
+            columns, payload, keys.tables, key_index, self._fields.size, faults, self._run_options
+        )
+
+    def _decrypt(self, data: Any) -> tuple[Ragged, Faults]:
+        messages = self._messages(data)
+        plaintext, faults = self._scheme.open(messages), messages.faults
+        if self._fields.size:
+            # Removing padding can leave a plaintext shorter than its payload promised.
+            short = (sizes(plaintext) < self._fields.size) & ~faults.failed
+            if short.any():
+                faults.flag(short, Status.BAD_LENGTH)
+                plaintext = emptied(plaintext, short)
+        return plaintext, faults
+
+    # The rest is for the file-to-file job.
+
+    @property
+    def _columns(self) -> list[str]:
+        """The input columns that are read."""
+        return list(dict.fromkeys(self._spelling.values()))
+
+    def _renamed(self, names: Mapping[str, str]) -> "Decryptor":
+        """The same job and keys, for a table that spells some of those columns differently."""
+        view = copy.copy(self)
+        view._spelling = {name: names.get(old, old) for name, old in self._spelling.items()}
+        return view
+
+    def _load(self) -> None:
+        self._keys.load()
+
+    def _diagnose(self, batch: Any, counts: Mapping[Status, int]) -> str | None:
+        """The likely causes of a run's failures, if they show a pattern. ``batch`` is a sample."""
+        sample = Sample(
+            self._messages(batch), self._ids, self._payload, self._encoding, self._keys.load()
+        )
+        return diagnose(self._scheme, sample, counts)
+
+
+def _binary_chunks(cells: Ragged, nulls: NDArray[np.bool_]) -> Iterator[pa.Array]:
+    if len(cells) < 2 or cells.offsets[-1] - cells.offsets[0] <= _MOST_BYTES_PER_CHUNK:
+        yield from_ragged(cells, nulls)
+    else:
+        half = len(cells) // 2
+        yield from _binary_chunks(cells[:half], nulls[:half])
+        yield from _binary_chunks(cells[half:], nulls[half:])

@@ -1,0 +1,47 @@
+"""``fields``: numbers that lie packed at the start of each plaintext."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .._ragged import Ragged
+from ._cells import leading
+from ._columns import quoted
+from ._faults import Faults
+from ._numbers import NUMBER_FORMS, number_type
+from ._parts import split_list
+
+
+def _parse_field(text: str) -> tuple[str, np.dtype[Any]]:
+    name, _, form = (piece.strip() for piece in text.rpartition(":"))
+    dtype = number_type(form)
+    if not name or dtype is None:
+        raise ValueError(
+            f"each of fields must be NAME:NUMBER, where NUMBER is {NUMBER_FORMS}; "
+            f"got {quoted(text)}"
+        )
+    return name, dtype
+
+
+class Fields:
+    def __init__(self, text: str | None) -> None:
+        fields = [] if text is None else list(map(_parse_field, split_list("fields", text)))
+        self._dtypes = [dtype for _, dtype in fields]
+        self.types = [(name, pa.from_numpy_dtype(d.newbyteorder("="))) for name, d in fields]
+        self.size = sum(dtype.itemsize for dtype in self._dtypes)
+
+    def read(self, plaintext: Ragged, faults: Faults) -> list[pa.Array]:
+        if not self._dtypes:
+            return []
+        rows, at, arrays = leading(plaintext, self.size), 0, []
+        failed = faults.failed if faults.any else None
+        valid = None if failed is None else pa.py_buffer(np.packbits(~failed, bitorder="little"))
+        for dtype, (_, kind) in zip(self._dtypes, self.types, strict=True):
+            values = rows[:, at : at + dtype.itemsize].view(dtype)[:, 0]
+            values = values.astype(dtype.newbyteorder("="))
+            if failed is not None:
+                values[failed] = 0
+            arrays.append(pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(values)]))
+            at += dtype.itemsize
+        return arrays
