@@ -2,6 +2,7 @@
 
 import bisect
 import codecs
+import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -86,14 +87,14 @@ class TextFile:
             yield Block(rest + b"\n", line, 1)
 
     def _pieces(self) -> Iterator["_Piece"]:
-        self._position = 0
-        # A view, since a decompressor closes the stream that it is given.
-        raw = self._file.get_stream(0, self._size)
+        self._file.seek(0)
+        # Large reads, since each is a request to S3.
+        raw = io.BufferedReader(_Borrowed(self._file), 1 << 20)
         stream = pa.CompressedInputStream(raw, "gzip") if self._location.gzipped else raw
         data = stream.read(max(BLOCK_BYTES, 4))
         decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
         while True:
-            self._position = raw.tell()
+            self._position = self._file.tell()
             yield _decode(decoder, data)
             if not data:
                 return
@@ -126,6 +127,19 @@ class LineNumbers:
         at, lines = self._jumps[part]
         jump = np.searchsorted(at, row, side="right") - 1
         return int(lines[jump] + row - at[jump])
+
+
+class _Borrowed(io.RawIOBase):
+    """Reads a file without owning it: a decompressor closes the stream that it is given."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return int(self._file.readinto(buffer))
 
 
 @dataclass(frozen=True, repr=False)
