@@ -1,0 +1,90 @@
+"""The ``ltbulk`` command. docs/cli.md is its manual."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+
+from . import _decrypt, _machine, _sample
+from ._messages import explain, say
+from ._parser import Parser, UsageError
+
+__all__ = ["main"]
+
+#: Each adds a subcommand, whose ``run`` takes the parsed arguments and returns the exit code.
+_COMMANDS = (
+    _decrypt.add,
+    _sample.add,
+    _machine.add_info,
+    _machine.add_selftest,
+    _machine.add_bench,
+)
+
+_COULD_NOT_RUN = 2
+_INTERRUPTED = 130
+
+_EPILOG = """\
+examples:
+  ltbulk sample demo       make some data, and print the command that decrypts it
+  ltbulk decrypt --help    the options of decrypt, with more examples
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, without the program's name, and returns its exit code."""
+    words = sys.argv[1:] if argv is None else list(argv)
+    try:
+        with _interruptible():
+            code = _run(words)
+            sys.stdout.flush()
+            return code
+    except KeyboardInterrupt:
+        say("ltbulk: interrupted; no partial file is left")
+        return _INTERRUPTED
+    except UsageError as error:
+        say(str(error), words)
+    except Exception as error:
+        say(f"ltbulk: error: {explain(error)}", words)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again at exit, and change the exit code.
+        sys.stdout = None
+    return _COULD_NOT_RUN
+
+
+def _run(words: list[str]) -> int:
+    parser = Parser(
+        prog="ltbulk",
+        description="Decrypt sensor data in bulk, when every device has its own key.",
+        epilog=_EPILOG,
+    )
+    parser.add_argument("--version", action="version", version=f"ltbulk {_machine.version()}")
+    for add in _COMMANDS:
+        add(parser)
+    if not words:
+        raise UsageError(parser.format_help().rstrip())
+    try:
+        arguments = parser.parse_args(words)
+    except SystemExit:  # after --help or --version
+        return 0
+    code: int = vars(arguments).pop("run")(arguments)
+    return code
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Makes a scheduler's SIGTERM and a closed terminal clean up as Ctrl-C does."""
+    numbers = []
+    if threading.current_thread() is threading.main_thread():
+        known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        # What nohup or a calling program has arranged stays.
+        numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,74 @@
+"""`info`, `selftest`, `bench` and the help, none of which needs pyarrow."""
+
+import json
+
+import pytest
+from command import run, run_process
+from known_answers import AEAD, BLOCKS
+
+import ltbulk
+from ltbulk import _selftest
+
+NO_PYARROW = "import sys; sys.modules['pyarrow'] = None"
+
+
+@pytest.mark.parametrize(
+    "words", ["info", "selftest", "bench --cipher gift64 --rows 9", "--version"]
+)
+def test_works_without_pyarrow(words):
+    code, out, err = run_process(*words.split(), before=NO_PYARROW)
+    assert (code, err) == (0, "")
+    assert "gift64" in out or out.startswith("ltbulk 0")
+
+
+@pytest.mark.parametrize("words", ["decrypt a.csv b.csv --cipher gift64 --keys k.csv", "sample d"])
+def test_says_what_to_install(words):
+    code, _, err = run_process(*words.split(), before=NO_PYARROW)
+    assert (code, err.count("\n")) == (2, 1)
+    assert "'tables' extra" in err
+
+
+@pytest.mark.parametrize("command", ["", "decrypt", "sample", "info", "selftest", "bench"])
+def test_help_has_examples(capsys, command):
+    code, out, _ = run(capsys, *command.split(), "--help")
+    assert code == 0
+    assert f"  ltbulk {command}" in out.partition("\nexample")[2]
+
+
+def test_no_command_shows_the_help_and_fails(capsys):
+    code, _, err = run(capsys)
+    assert code == 2
+    assert "selftest" in err
+
+
+def test_info_follows_the_environment(capsys, monkeypatch):
+    monkeypatch.setenv("LTBULK_BACKEND", "portable")
+    monkeypatch.setenv("LTBULK_THREADS", "3")
+    facts = json.loads(run(capsys, "info", "--json").out)
+    assert (facts["backend"], facts["threads"]) == ("portable", 3)
+    assert facts["backends"] == ltbulk.backends()
+
+
+def test_bench_covers_every_cipher(capsys, monkeypatch):
+    monkeypatch.setattr("ltbulk.cli._machine._BENCH_SECONDS", 0)
+    results = json.loads(run(capsys, "bench", "--rows", 100, "--json").out)["results"]
+    assert [result["cipher"] for result in results] == [c.name for c in ltbulk.ciphers()]
+
+
+def test_the_packaged_answers_are_among_the_test_vectors():
+    for cipher, answers in _selftest.known_answers().items():
+        assert set(answers) <= set({**BLOCKS, **AEAD}[cipher])
+
+
+@pytest.mark.parametrize("cipher", ["gift64", "gift-cofb"])
+@pytest.mark.parametrize("fault", ["wrong", "absent"])
+def test_selftest_can_fail(capsys, monkeypatch, cipher, fault):
+    answers = _selftest.known_answers()
+    *given, result = answers.pop(cipher)[0]
+    if fault == "wrong":
+        answers[cipher] = [(*given, result[::-1])]
+    monkeypatch.setattr(_selftest, "known_answers", lambda: answers)
+    code, out, _ = run(capsys, "selftest")
+    assert code == 1
+    failed = [line.split()[0] for line in out.splitlines() if "FAILED" in line]
+    assert failed == [cipher] * len(ltbulk.backends())
