@@ -12,7 +12,7 @@ import pyarrow.json
 from numpy.typing import NDArray
 
 from .headers import Request, show_name
-from .json_types import FieldTypes, ShapeChanged
+from .json_types import FieldTypes, ShapeChanged, unusual_numbers
 from .lines import LineNumbers, TextFile
 from .locations import Location
 
@@ -80,12 +80,15 @@ class JsonSource:
         if (at := _first_too_deep(objects)) is not None:
             raise self._error(lines[at], f"values are nested more than {MAX_DEPTH} deep")
         while isinstance(table := _parse(quoted := self._types.quote(objects)), str):
-            changed = _CHANGED.search(table)
-            if changed is None:
-                raise self._invalid(lines[_first_refused(quoted)])
-            name = changed[1].replace("/[]", "").rpartition("/")[2]
-            if {"object", "array"} & {changed[2], changed[3]} or not self._read_as_text(changed[1]):
-                raise self._shape_changed(f"line {lines[_first_refused(quoted)]}", name)
+            if changed := _CHANGED.search(table):
+                path, *kinds = changed.groups()
+                if {"object", "array"} & set(kinds) or not self._read_as_text(path):
+                    name = path.replace("/[]", "").rpartition("/")[2]
+                    raise self._shape_changed(f"line {lines[_first_refused(quoted)]}", name)
+            else:
+                at = _first_refused(quoted)
+                if not any(map(self._types.read_as_text, unusual_numbers(quoted[at].as_py()))):
+                    raise self._invalid(lines[at])
         try:
             self._types.add(table)
         except ShapeChanged as change:

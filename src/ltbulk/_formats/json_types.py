@@ -4,8 +4,10 @@ A field that no single Arrow type holds exactly is read as text: its numbers and
 in quotes before pyarrow sees them.
 """
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -103,6 +105,13 @@ class FieldTypes:
             return pa.list_(self._settled(kind.value_type, None))
         # JSON has no timestamps: those are strings that pyarrow took for some.
         return pa.string() if name in self._as_text or pa.types.is_timestamp(kind) else kind
+
+
+def unusual_numbers(line: str) -> Iterator[str]:
+    """A line's fields that hold NaN, an infinity or a huge integer, which pyarrow may refuse."""
+    for name in re.findall(r'[{,]\s*("[^"]*")\s*:\s*-?(?:\d{19}|NaN|Infinity)', line):
+        with contextlib.suppress(ValueError):
+            yield json.loads(name)
 
 
 def _count_fields(kind: Any) -> int:
