@@ -1,12 +1,12 @@
 """Plain Python ciphers and modes that the tests compare the package with.
 
 They follow the specifications step by step and share nothing with the C kernels. They are slow
-and not constant time.
+and not constant time. AES comes from `cryptography`.
 """
 
 from collections import namedtuple
 
-from . import fantomas, gift, piccolo, present
+from . import aes, ascon, cofb, fantomas, gift, piccolo, present
 
 # Sizes are in bytes. Both functions take (key, block) as bytes and return bytes.
 BlockCipher = namedtuple("BlockCipher", "key_size block_size encrypt decrypt")
@@ -21,4 +21,8 @@ CIPHERS = {
     "giftb64": BlockCipher(16, 8, gift.encrypt_b, gift.decrypt_b),
     "giftb128": BlockCipher(16, 16, gift.encrypt_b, gift.decrypt_b),
     "fantomas": BlockCipher(16, 16, fantomas.encrypt, fantomas.decrypt),
+    "aes128": BlockCipher(16, 16, aes.encrypt, aes.decrypt),
 }
+
+# Modules with seal and unseal, which take (key, nonce, ad, data). Keys and nonces have 16 bytes.
+AUTHENTICATED = {"gift-cofb": cofb, "ascon-aead128": ascon}
