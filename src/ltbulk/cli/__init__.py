@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from . import _decrypt, _machine, _sample
+from . import _decrypt, _identify, _machine, _sample
 from ._messages import explain, say
 from ._parser import Parser, UsageError
 
@@ -16,6 +16,7 @@ __all__ = ["main"]
 _COMMANDS = (
     _decrypt.add,
     _sample.add,
+    _identify.add,
     _machine.add_info,
     _machine.add_selftest,
     _machine.add_bench,

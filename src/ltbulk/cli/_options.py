@@ -15,7 +15,11 @@ class _Option(NamedTuple):
     type: Callable[[str], object] = str
 
 
-_CIPHER = [_Option("cipher", "NAME", "one of those that 'ltbulk info' lists")]
+_CIPHER = [
+    _Option("cipher", "NAME", "one of those that 'ltbulk info' lists, or lorawan"),
+    _Option("key_order", "ORDER", "of the key's bytes: spec (the default), reversed or swap16"),
+    _Option("block_order", "ORDER", "the same for blocks; 'ltbulk identify' finds both"),
+]
 _DECRYPTOR = {
     "keys": [
         _Option("keys", "FILE", "the table of ids and keys; never a key itself"),
