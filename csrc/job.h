@@ -51,7 +51,8 @@ struct ltbulk_job {
     size_t backend, cipher; /* places in their lists */
     enum ltbulk_mode mode;
     bool decrypt;
-    size_t count; /* of records */
+    size_t shares; /* above 1 for masking; a row of `keys` may then be that many shares of a key */
+    size_t count;  /* of records */
 
     /* `out` has offsets if `data` has, except for CMAC. Where the two have one fixed width, they
      * may be the same memory. Nothing else overlaps `out`. */
@@ -83,6 +84,7 @@ struct ltbulk_part {
     /* Optional. Called every few tens of milliseconds; any result but 0 ends the work. */
     int (*poll)(void *argument);
     void *poll_argument;
+    const uint8_t *seed; /* for masking: 32 secret random bytes, new for every run */
 };
 
 #endif

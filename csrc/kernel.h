@@ -43,6 +43,7 @@ enum { KERNELS(KERNEL_ID) KERNEL_COUNT };
 /* All that a back end exports. */
 struct backend {
     const struct kernel *kernels[KERNEL_COUNT];
+    const struct masker *masker; /* NULL if the compiler cannot build one */
 };
 
 #endif

@@ -1,6 +1,7 @@
 /* The entry points: they check a job as a whole, and hand it to a mode and a back end. */
 #include "ltbulk.h"
 #include "backends/backends.h"
+#include "masking/masker.h"
 #include "modes/layout.h"
 #include "modes/worker.h"
 
@@ -46,9 +47,32 @@ size_t ltbulk_narrow_limit(size_t backend, size_t cipher) {
     return kernel ? kernel->narrow_limit : 0;
 }
 
+static enum gadget_kind gadgets_for(const struct ltbulk_cipher *cipher) {
+    return cipher->kernel == CIPHER_aes128 ? GADGETS_PARALLEL : GADGETS_ISW;
+}
+
+bool ltbulk_can_mask(size_t place, size_t shares) {
+    const struct ltbulk_cipher *cipher = ltbulk_cipher(place);
+    if (!cipher || !ltbulk_portable.masker || ltbulk_portable.kernels[cipher->kernel]->permute)
+        return false;
+    return gadgets_for(cipher) == GADGETS_PARALLEL ? shares == 4 || shares == 8
+                                                   : shares >= 2 && shares <= MOST_SHARES;
+}
+
+size_t ltbulk_generate(size_t backend, uint8_t *out, size_t size, const uint8_t *seed,
+                       uint64_t first, size_t steps) {
+    const struct masker *masker =
+        ltbulk_backend_usable(backend) ? backends[backend].table->masker : NULL;
+    if (masker && steps <= size / (16 * masker->word_size))
+        masker->generate(out, seed, first, steps);
+    return masker ? masker->word_size : 0;
+}
+
 static bool options_valid(const struct ltbulk_job *job) {
     const struct ltbulk_cipher *cipher = ltbulk_cipher(job->cipher);
     if (!cipher || (unsigned)job->mode >= LTBULK_MODE_COUNT)
+        return false;
+    if (job->shares > 1 && !ltbulk_can_mask(job->cipher, job->shares))
         return false;
     if (job->padded && job->mode != LTBULK_ECB && job->mode != LTBULK_CBC)
         return false;
@@ -74,7 +98,9 @@ static bool inputs_valid(const struct ltbulk_job *job) {
     size_t index_size = job->key_index_size;
     if (job->key_index && index_size != 1 && index_size != 2 && index_size != 4 && index_size != 8)
         return false;
-    return rows_valid(&job->keys, job->key_index ? job->key_count : job->count, cipher->key_size) &&
+    bool split = job->shares > 1 && job->keys.width != cipher->key_size;
+    size_t key_size = cipher->key_size * (split ? job->shares : 1);
+    return rows_valid(&job->keys, job->key_index ? job->key_count : job->count, key_size) &&
            rows_valid(&job->iv, job->count, iv_size) && column_holds(&job->data, job->count) &&
            (job->data.offsets || job->data.stride == job->data.width) &&
            column_holds(&job->ad, job->count) && column_holds(&job->tags, job->count);
@@ -144,7 +170,7 @@ int64_t ltbulk_pack(const struct ltbulk_job *given) {
 
 /* Not inlined, so that all the stack it uses lies where wipe_stack will reach. */
 static NOINLINE int64_t run_part(const struct ltbulk_job *job, const struct ltbulk_part *part,
-                                 const struct kernel *kernel) {
+                                 const struct kernel *kernel, const struct masking *masking) {
     const struct ltbulk_cipher *cipher = &ciphers[job->cipher];
     const struct walk *walk = walk_for(job);
     struct worker worker = {
@@ -152,7 +178,8 @@ static NOINLINE int64_t run_part(const struct ltbulk_job *job, const struct ltbu
         .part = *part,
         .rule = size_rule_of(job, cipher->block_size),
         .engine = {.wide = kernel,
-                   .key_size = cipher->key_size,
+                   .key_size = job->keys.width,
+                   .key_shares = job->keys.width / cipher->key_size,
                    .block_size = cipher->block_size,
                    .key_order = job->key_order,
                    .in_order = job->data_order,
@@ -168,9 +195,27 @@ static NOINLINE int64_t run_part(const struct ltbulk_job *job, const struct ltbu
         if (walk->lay_out)
             worker.workspace = walk->lay_out(&worker, &scratch);
     }
+    if (masking)
+        backends[job->backend].table->masker->start(worker.engine.context, masking);
     walk->run(&worker);
     scratch_release(&scratch);
     return worker.error ? worker.error : (int64_t)worker.failures;
+}
+
+static int64_t run_masked_part(const struct ltbulk_job *job, const struct ltbulk_part *part) {
+    const struct ltbulk_cipher *cipher = &ciphers[job->cipher];
+    bool inverse = job->decrypt && (job->mode == LTBULK_SINGLE_BLOCK || job->mode == LTBULK_ECB ||
+                                    job->mode == LTBULK_CBC);
+    if (!part->seed)
+        return LTBULK_BAD_JOB;
+    struct circuit *circuit = ltbulk_record_circuit(cipher->kernel, inverse);
+    if (!circuit)
+        return LTBULK_NO_MEMORY;
+    const struct masking masking = {circuit, job->shares, gadgets_for(cipher), part->seed};
+    const struct kernel kernel = backends[job->backend].table->masker->kernel(&masking);
+    int64_t result = run_part(job, part, &kernel, &masking);
+    free(circuit);
+    return result;
 }
 
 int64_t ltbulk_run(const struct ltbulk_job *given, const struct ltbulk_part *part) {
@@ -180,7 +225,8 @@ int64_t ltbulk_run(const struct ltbulk_job *given, const struct ltbulk_part *par
         part->stop > job.count || part->slice >= part->slices ||
         (part->slices > 1 && !ltbulk_can_slice(&job)))
         return LTBULK_BAD_JOB;
-    int64_t result = run_part(&job, part, kernel);
+    int64_t result =
+        job.shares > 1 ? run_masked_part(&job, part) : run_part(&job, part, kernel, NULL);
     wipe_stack();
     return result;
 }

@@ -27,6 +27,14 @@ bool ltbulk_backend_usable(size_t place);
 size_t ltbulk_lanes(size_t backend, size_t cipher);
 size_t ltbulk_narrow_limit(size_t backend, size_t cipher);
 
+/* Whether the cipher is offered with so many shares, and was built so. */
+bool ltbulk_can_mask(size_t cipher, size_t shares);
+
+/* The generator of masks alone: `steps` times 16 words, each of a bit for every masked lane.
+ * Returns the size of a word in bytes, and writes nothing unless `out` has room for them all. */
+size_t ltbulk_generate(size_t backend, uint8_t *out, size_t size, const uint8_t *seed,
+                       uint64_t first, size_t steps);
+
 /* The room that the result of a `size`-byte record needs, or -1 if no record can have that size. */
 int64_t ltbulk_result_size(const struct ltbulk_job *job, size_t size);
 

@@ -8,7 +8,7 @@ BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl")
 
 #include "../words/aes_x86.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 END_TARGET
 
 const struct backend ltbulk_avx512 = BACKEND_KERNELS;

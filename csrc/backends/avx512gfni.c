@@ -6,7 +6,7 @@
 BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl,avx512vbmi,gfni,vaes")
 #include "../words/avx512gfni.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 END_TARGET
 
 const struct backend ltbulk_avx512gfni = BACKEND_KERNELS;

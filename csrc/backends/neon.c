@@ -5,7 +5,7 @@
 
 #include "../words/neon.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 
 const struct backend ltbulk_neon = BACKEND_KERNELS;
 #endif

@@ -8,7 +8,7 @@ BEGIN_TARGET(ARM_AES_TARGET)
 
 #include "../words/aes_arm.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 END_TARGET
 
 const struct backend ltbulk_neonaes = BACKEND_KERNELS;

@@ -2,6 +2,6 @@
 
 #include "../words/portable.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 
 const struct backend ltbulk_portable = BACKEND_KERNELS;

@@ -6,7 +6,7 @@
 BEGIN_TARGET("ssse3")
 #include "../words/ssse3.h"
 
-#include "../ciphers/all.h"
+#include "kernels.h"
 END_TARGET
 
 const struct backend ltbulk_ssse3 = BACKEND_KERNELS;

@@ -3,7 +3,10 @@
 #define LTBULK_BITSLICED_H
 
 #include "../kernel.h"
+
+#ifndef WORD_IS_SYMBOLIC
 #include "../words/planes.h"
+#endif
 
 /* Defines `<name>_kernel` on `<family>_load_keys`, `_encrypt` and `_decrypt`. They get `variant` as
  * their last argument, and being inlined, are compiled anew for it. */

@@ -38,7 +38,8 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
 
 static void cbc_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     BY_TILE_SHAPE(feed, worker, tile, active, step);
-    encrypt_rows(worker, active);
+    /* The state is ciphertext, and needs no masking between blocks. */
+    ltbulk_engine_run(&worker->engine, false, worker->engine.out, worker->engine.in, active);
 }
 
 static void cbc_finish(struct worker *worker, const struct tile *tile) {

@@ -250,7 +250,7 @@ static void *lay_out(const struct worker *worker, struct scratch *scratch) {
     size_t lanes = min_size(engine->lanes, worker->part.stop - worker->part.first);
     struct chains layout = {0}, *chains = scratch_take(scratch, sizeof *chains);
     layout.tile.chains = scratch_take(scratch, lanes * sizeof(struct chain));
-    layout.tile.masks = scratch_take(scratch, engine->wide->shares * lanes * engine->block_size);
+    layout.tile.masks = scratch_take(scratch, engine->shares * engine->lanes * engine->block_size);
     if (needs_queues(worker))
         layout.queues.records = scratch_take(scratch, QUEUES * lanes * sizeof(size_t));
     if (chains)

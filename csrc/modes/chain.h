@@ -23,7 +23,8 @@ struct tile {
     bool uniform;
     size_t data_stride, ad_stride, out_stride;
     const uint8_t *keys; /* a row for each lane, or just one if the job has one key */
-    uint8_t *masks;      /* a block for each lane, in which a mode keeps a secret between steps */
+    uint8_t
+        *masks; /* a block for each share and lane, in which a mode keeps a secret between steps */
 };
 
 struct chain_mode {
@@ -84,8 +85,23 @@ INLINE struct chain chain_in(const struct lanes *lanes, size_t lane, bool unifor
     ((tile)->uniform ? BY_BLOCK_SIZE(function, worker, tile, __VA_ARGS__, true)                    \
                      : BY_BLOCK_SIZE(function, worker, tile, __VA_ARGS__, false))
 
-INLINE void encrypt_rows(struct worker *worker, size_t active) {
-    ltbulk_engine_run(&worker->engine, false, worker->engine.out, worker->engine.in, active);
+/* The modes' secret states are linear in what the cipher gave, so each share goes through a mode on
+ * its own. Data enters the first. These are the lanes of one share. */
+INLINE struct lanes share_of(const struct worker *worker, const struct tile *tile, size_t share) {
+    struct lanes lanes = lanes_of(worker, tile);
+    size_t at = share * worker->engine.lanes * worker->engine.block_size;
+    lanes.in += at, lanes.out += at, lanes.masks += at;
+    return lanes;
+}
+
+/* The first `size` bytes of a lane's output, with its shares joined. The rest are never joined. */
+static MAYBE_UNUSED chunk joined_output(const struct engine *engine, size_t lane, size_t size) {
+    chunk joined = chunk_of(0, 0);
+    for (size_t share = 0; share < engine->shares; share++) {
+        const uint8_t *row = engine->out + (share * engine->lanes + lane) * engine->block_size;
+        joined = chunk_xor(joined, chunk_keep_prefix(block_load(row, engine->block_size), size));
+    }
+    return joined;
 }
 
 #endif

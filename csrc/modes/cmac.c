@@ -9,8 +9,8 @@ static size_t cmac_steps(const struct worker *worker, size_t data_size, size_t a
 }
 
 INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, size_t step,
-                 bool uniform, size_t block_size) {
-    const struct lanes lanes = lanes_of(worker, tile);
+                 size_t share, bool uniform, size_t block_size) {
+    const struct lanes lanes = share_of(worker, tile, share);
     const size_t at = (step - 1) * block_size;
     for (size_t lane = 0, row = 0; lane < active; lane++, row += block_size) {
         struct chain chain = chain_in(&lanes, lane, uniform);
@@ -21,13 +21,13 @@ INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, 
         }
         size_t left = chain.data.size - at;
         if (left > block_size) {
-            block = block_load(chain.data.bytes + at, block_size);
+            block = share ? chunk_of(0, 0) : block_load(chain.data.bytes + at, block_size);
         } else {
             chunk subkey = block_load(lanes.masks + row, block_size);
             if (left < block_size)
                 subkey = double_block(subkey, block_size);
             block = chunk_load_prefix(chain.data.bytes + at, left, lanes.data_end);
-            block = chunk_xor(chunk_mark_end(block, left), subkey);
+            block = share ? subkey : chunk_xor(chunk_mark_end(block, left), subkey);
         }
         block_store(lanes.in + row, chunk_xor(state, block), block_size);
     }
@@ -49,9 +49,11 @@ INLINE void check_tag(struct worker *worker, size_t record, chunk tag) {
 INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform,
                    size_t block_size) {
     const struct lanes lanes = lanes_of(worker, tile);
+    const bool masked = worker->engine.shares > 1;
     for (size_t lane = 0; lane < count; lane++) {
         struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk tag = block_load(lanes.out + lane * block_size, block_size);
+        chunk tag = masked ? joined_output(&worker->engine, lane, worker->job.tag_size)
+                           : block_load(lanes.out + lane * block_size, block_size);
         if (worker->job.decrypt)
             check_tag(worker, chain.record, tag);
         else
@@ -60,11 +62,15 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
 }
 
 static void cmac_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
-    if (step == 0)
-        memset(worker->engine.in, 0, active * worker->engine.block_size);
-    else
-        BY_TILE_SHAPE(feed, worker, tile, active, step);
-    encrypt_rows(worker, active);
+    struct engine *engine = &worker->engine;
+    if (step == 0) {
+        memset(engine->in, 0, ((engine->shares - 1) * engine->lanes + active) * engine->block_size);
+    } else {
+        BY_TILE_SHAPE(feed, worker, tile, active, step, 0);
+        for (size_t share = 1; share < engine->shares; share++)
+            feed(worker, tile, active, step, share, tile->uniform, engine->block_size);
+    }
+    ltbulk_engine_encrypt_shares(engine, active);
 }
 
 static void cmac_finish(struct worker *worker, const struct tile *tile) {

@@ -1,8 +1,8 @@
 #include "engine.h"
 #include "../bytes.h"
 
-/* A wide run takes about as long as this many narrow ones. */
-enum { WIDE_RUN_COST = 16 };
+/* These take about as long as so many narrow runs. */
+enum { WIDE_RUN_COST = 16, MASKED_RUN_COST = 4096 };
 
 static size_t narrow_context_size(const struct kernel *narrow) {
     return round_up(narrow->context_size, CONTEXT_ALIGNMENT);
@@ -10,7 +10,7 @@ static size_t narrow_context_size(const struct kernel *narrow) {
 
 static uint8_t *take_rows(struct scratch *scratch, const struct kernel *kernel, size_t row_size) {
     scratch_take(scratch, ROW_SLACK);
-    return scratch_take(scratch, kernel->shares * kernel->lanes * row_size + ROW_SLACK);
+    return scratch_take(scratch, kernel->lanes * row_size + ROW_SLACK);
 }
 
 /* A kernel always fetches three ranges. These are in the cache already. */
@@ -26,15 +26,18 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
         size_t tiles = round_up(wide->narrow_limit, narrow->lanes) / narrow->lanes;
         context_size = max_size(context_size, tiles * narrow_context_size(narrow));
     }
-    engine->lanes = wide->lanes;
+    const size_t shared_block = wide->shares * engine->block_size;
+    engine->lanes = wide->lanes, engine->shares = wide->shares;
     engine->context = scratch_take(scratch, context_size);
     engine->keys = take_rows(scratch, wide, engine->key_size);
-    engine->in = take_rows(scratch, wide, engine->block_size);
-    engine->out = take_rows(scratch, wide, engine->block_size);
+    engine->in = take_rows(scratch, wide, shared_block);
+    engine->out = take_rows(scratch, wide, shared_block);
     if (engine->key_order != LTBULK_SPEC_ORDER)
         engine->reordered_keys = take_rows(scratch, wide, engine->key_size);
     if (engine->in_order != LTBULK_SPEC_ORDER)
-        engine->reordered = take_rows(scratch, wide, engine->block_size);
+        engine->reordered = take_rows(scratch, wide, shared_block);
+    if (wide->shares > 1)
+        engine->shared = take_rows(scratch, wide, wide->shares * MAX_KEY_SIZE);
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
     reset_lookahead(engine);
 }
@@ -54,12 +57,28 @@ static void reorder_rows(uint8_t *to, const uint8_t *from, size_t count, size_t 
     }
 }
 
+/* From [lane][share][byte] to the kernel's [share][lane][byte]. Shares that are not given are zero.
+ */
+static uint8_t *as_shares(struct engine *engine, const uint8_t *rows, size_t count, size_t size,
+                          size_t given) {
+    memset(engine->shared, 0, engine->shares * engine->lanes * size);
+    for (size_t share = 0; share < given; share++)
+        for (size_t lane = 0; lane < count; lane++)
+            copy_key(engine->shared + (share * engine->lanes + lane) * size,
+                     rows + (lane * given + share) * size, size);
+    return engine->shared;
+}
+
 void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t count) {
     const struct kernel *kernel = engine->kernel = engine_kernel_for(engine, count);
     if (engine->key_order != LTBULK_SPEC_ORDER) {
-        reorder_rows(engine->reordered_keys, keys, count, engine->key_size, engine->key_order);
+        reorder_rows(engine->reordered_keys, keys, count * engine->key_shares,
+                     engine->key_size / engine->key_shares, engine->key_order);
         keys = engine->reordered_keys;
     }
+    if (engine->shares > 1)
+        keys = as_shares(engine, keys, count, engine->key_size / engine->key_shares,
+                         engine->key_shares);
     uint8_t *context = engine->context;
     for (size_t lane = 0; lane < count; lane += kernel->lanes) {
         kernel->load_keys(context, keys + lane * engine->key_size);
@@ -80,25 +99,47 @@ void ltbulk_engine_load_one_key(struct engine *engine, const uint8_t *key, size_
     engine->one_key_lanes = count;
 }
 
-void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
+INLINE void run_kernel(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
                        size_t count) {
     const struct kernel *kernel = engine->kernel;
     tile_function *run = decrypt ? kernel->decrypt : kernel->encrypt;
-    size_t size = engine->block_size;
+    const size_t size = engine->block_size, other_shares = (engine->shares - 1) * engine->lanes;
     if (engine->in_order != LTBULK_SPEC_ORDER) {
-        reorder_rows(engine->reordered, in, count, size, engine->in_order);
+        reorder_rows(engine->reordered, in, other_shares + count, size, engine->in_order);
         in = engine->reordered;
     }
     uint8_t *context = engine->context;
     for (size_t lane = 0; lane < count; lane += kernel->lanes) {
         run(context, out + lane * size, in + lane * size, &engine->ahead);
         context += narrow_context_size(kernel);
-        engine->runs += kernel == engine->wide ? WIDE_RUN_COST : 1;
+        engine->runs += other_shares ? MASKED_RUN_COST : kernel == engine->wide ? WIDE_RUN_COST : 1;
     }
     reset_lookahead(engine);
     /* Every lane that the kernel wrote, since chains count on those that have ended. */
     if (engine->out_order != LTBULK_SPEC_ORDER)
-        reorder_rows(out, out, round_up(count, kernel->lanes), size, engine->out_order);
+        reorder_rows(out, out, other_shares + round_up(count, kernel->lanes), size,
+                     engine->out_order);
+}
+
+void ltbulk_engine_encrypt_shares(struct engine *engine, size_t count) {
+    run_kernel(engine, false, engine->out, engine->in, count);
+}
+
+void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
+                       size_t count) {
+    if (engine->shares == 1) {
+        run_kernel(engine, decrypt, out, in, count);
+        return;
+    }
+    const size_t size = engine->block_size;
+    uint8_t *shared = as_shares(engine, in, count, size, 1);
+    run_kernel(engine, decrypt, shared, shared, count);
+    for (size_t at = 0; at < count * size; at += 8) {
+        uint64_t joined = 0;
+        for (size_t share = 0; share < engine->shares; share++)
+            joined ^= load64(shared + share * engine->lanes * size + at);
+        store64(out + at, joined);
+    }
 }
 
 void ltbulk_engine_permute(struct engine *engine, struct sponges *states, size_t count,

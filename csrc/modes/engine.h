@@ -1,5 +1,6 @@
 /* A cipher as the modes see it: keys go in, and rows of blocks come out encrypted or decrypted.
- * The engine chooses between the wide and the narrow kernel, and converts byte orders. */
+ * The engine chooses between the wide and the narrow kernel, converts byte orders, and splits
+ * and joins the shares of a masked kernel. */
 #ifndef LTBULK_ENGINE_H
 #define LTBULK_ENGINE_H
 
@@ -12,8 +13,9 @@
 enum { ROW_SLACK = 128 };
 
 struct engine {
-    size_t lanes, key_size, block_size;
-    uint8_t *keys, *in, *out; /* a tile of rows each, for the mode to use */
+    size_t lanes, shares, block_size;
+    size_t key_size, key_shares; /* a key's row, and into how many shares that is split */
+    uint8_t *keys, *in, *out; /* a tile of rows each for the mode; `in` and `out` for every share */
 
     /* What to fetch during the next run, after which it is reset. `lines` has room for its list. */
     struct lookahead ahead;
@@ -22,7 +24,7 @@ struct engine {
     size_t runs; /* a rough measure of time spent, in runs of a narrow kernel */
 
     const struct kernel *wide, *kernel;
-    uint8_t *context, *reordered_keys, *reordered;
+    uint8_t *context, *reordered_keys, *reordered, *shared;
     const uint8_t *one_key; /* the key in the first `one_key_lanes` lanes, if they all have one */
     size_t one_key_lanes;
     enum ltbulk_order key_order, in_order, out_order;
@@ -36,6 +38,10 @@ void ltbulk_engine_load_keys(struct engine *engine, const uint8_t *keys, size_t 
 void ltbulk_engine_load_one_key(struct engine *engine, const uint8_t *key, size_t count);
 void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const uint8_t *in,
                        size_t count);
+
+/* Encrypts the engine's `in` to its `out`, and leaves the shares apart: for a secret chaining
+ * state. */
+void ltbulk_engine_encrypt_shares(struct engine *engine, size_t count);
 
 /* The same for a permutation, which has no keys to load. */
 void ltbulk_engine_permute(struct engine *engine, struct sponges *states, size_t count, int rounds);

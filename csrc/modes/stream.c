@@ -152,6 +152,13 @@ INLINE void spread_keys(const struct worker *worker, const struct stream *stream
     }
 }
 
+static void spread_split_keys(const struct engine *engine, const struct stream *stream) {
+    uint8_t *row = engine->keys;
+    EACH_PIECE (piece, stream)
+        for (size_t at = 0; at < piece->size; at += engine->block_size, row += engine->key_size)
+            memcpy(row, piece->key, engine->key_size);
+}
+
 INLINE void load_keys(struct worker *worker, const struct stream *stream, size_t block_size,
                       size_t burst) {
     struct engine *engine = &worker->engine;
@@ -165,7 +172,7 @@ INLINE void load_keys(struct worker *worker, const struct stream *stream, size_t
     else if (engine->key_size == 10)
         spread_keys(worker, stream, 10, block_size, burst);
     else
-        spread_keys(worker, stream, engine->key_size, block_size, burst);
+        spread_split_keys(engine, stream);
     ltbulk_engine_load_keys(engine, engine->keys, count);
 }
 

@@ -2,6 +2,7 @@
 typedef __m256i word;
 #define WORD_SIZE 32
 #define WORD_REGISTERS 16
+#define WORD_CONSTRAINT "x"
 #define WORD_HAS_SHUFFLE
 
 INLINE word XOR(word a, word b) { return _mm256_xor_si256(a, b); }
@@ -22,6 +23,10 @@ INLINE word word_shift_right(word a, int bits) { return _mm256_srli_epi64(a, bit
 INLINE word word_look_up(word table, word nibbles) { return _mm256_shuffle_epi8(table, nibbles); }
 INLINE word word_zip_low(word a, word b) { return _mm256_unpacklo_epi8(a, b); }
 INLINE word word_zip_high(word a, word b) { return _mm256_unpackhi_epi8(a, b); }
+INLINE word word_add32(word a, word b) { return _mm256_add_epi32(a, b); }
+INLINE word word_rotate32(word a, int bits) {
+    return OR(_mm256_slli_epi32(a, bits), _mm256_srli_epi32(a, 32 - bits));
+}
 
 INLINE word swap_middle_lanes(word a) { return _mm256_permute4x64_epi64(a, 0xd8); }
 

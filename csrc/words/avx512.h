@@ -2,11 +2,13 @@
 typedef __m512i word;
 #define WORD_SIZE 64
 #define WORD_REGISTERS 32
+#define WORD_CONSTRAINT "v"
 #define WORD_HAS_SELECT
 #define WORD_HAS_TERNARY
 #define WORD_HAS_SHUFFLE
 
 #define TERNARY(a, b, c, table) _mm512_ternarylogic_epi32(a, b, c, table)
+#define word_rotate32(a, bits) _mm512_rol_epi32(a, bits)
 #define word_rotate_right(a, bits) _mm512_ror_epi64(a, bits)
 
 INLINE word XOR(word a, word b) { return _mm512_xor_si512(a, b); }
@@ -29,6 +31,7 @@ INLINE word word_shift_right(word a, int bits) { return _mm512_srli_epi64(a, (un
 INLINE word word_look_up(word table, word nibbles) { return _mm512_shuffle_epi8(table, nibbles); }
 INLINE word word_zip_low(word a, word b) { return _mm512_unpacklo_epi8(a, b); }
 INLINE word word_zip_high(word a, word b) { return _mm512_unpackhi_epi8(a, b); }
+INLINE word word_add32(word a, word b) { return _mm512_add_epi32(a, b); }
 
 INLINE word word_load_column(const uint8_t *rows, int size, int at) {
     if (size == 8)

@@ -2,6 +2,7 @@
 typedef uint8x16_t word;
 #define WORD_SIZE 16
 #define WORD_REGISTERS 32
+#define WORD_CONSTRAINT "w"
 #define WORD_HAS_SELECT
 #define WORD_HAS_SHUFFLE
 
@@ -24,6 +25,14 @@ INLINE word word_shift_right(word a, int bits) { return word_shift_left(a, -bits
 INLINE word word_look_up(word table, word nibbles) { return vqtbl1q_u8(table, nibbles); }
 INLINE word word_zip_low(word a, word b) { return vzip1q_u8(a, b); }
 INLINE word word_zip_high(word a, word b) { return vzip2q_u8(a, b); }
+INLINE word word_add32(word a, word b) {
+    return vreinterpretq_u8_u32(vaddq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b)));
+}
+INLINE word word_rotate32(word a, int bits) {
+    uint32x4_t x = vreinterpretq_u32_u8(a);
+    return vreinterpretq_u8_u32(
+        vorrq_u32(vshlq_u32(x, vdupq_n_s32(bits)), vshlq_u32(x, vdupq_n_s32(bits - 32))));
+}
 
 INLINE word word_load_column(const uint8_t *rows, int size, int at) {
     if (size == 8)

@@ -2,10 +2,12 @@
  *
  *   word, WORD_SIZE             the type, and its size in bytes: a multiple of 8
  *   WORD_REGISTERS              about how many the CPU holds
+ *   WORD_CONSTRAINT             its kind of register, for inline assembly
  *   XOR AND OR NOT              the gates; ANDN(a, b) is ~a & b
  *   word_load, word_store       at any alignment
  *   word_repeat32, _repeat64    a number in every lane of its size
  *   word_shift_left, _right     inside each 64-bit lane
+ *   word_add32, word_rotate32   inside each 32-bit lane; to the left, by a literal number of bits
  *   word_load_column(rows, size, at)
  *                               64-bit lane i gets bytes [at, at + 8) of row i, the first byte
  *                               lowest. Rows have 8, 10 or 16 bytes, and nothing else is read
@@ -30,13 +32,6 @@
 
 enum { WORD_BITS = 8 * WORD_SIZE };
 
-/* Inside each 64-bit lane, by a literal number of bits. */
-#ifndef word_rotate_right
-INLINE word word_rotate_right(word a, int bits) {
-    return OR(word_shift_right(a, bits), word_shift_left(a, 64 - bits));
-}
-#endif
-
 /* XOR_AND(a, b, c) is a ^ (b & c), and so on. */
 #ifdef WORD_HAS_TERNARY
 INLINE word XOR3(word a, word b, word c) { return TERNARY(a, b, c, 0x96); }
@@ -50,6 +45,15 @@ INLINE word XNOR3(word a, word b, word c) { return NOT(XOR3(a, b, c)); }
 INLINE word XOR_OR(word a, word b, word c) { return XOR(a, OR(b, c)); }
 INLINE word XOR_AND(word a, word b, word c) { return XOR(a, AND(b, c)); }
 INLINE word XOR_ANDN(word a, word b, word c) { return XOR(a, ANDN(b, c)); }
+#endif
+
+#ifndef WORD_IS_SYMBOLIC /* which has gates and nothing else */
+
+/* Inside each 64-bit lane, by a literal number of bits. */
+#ifndef word_rotate_right
+INLINE word word_rotate_right(word a, int bits) {
+    return OR(word_shift_right(a, bits), word_shift_left(a, 64 - bits));
+}
 #endif
 
 /* Bit j of the public value v as a mask. Broadcasting from memory takes no arithmetic unit. */
@@ -69,5 +73,7 @@ INLINE word XOR_PUBLIC(word a, size_t value, int bit) {
     KEEP_AS_BASE(masks);
     return XOR(a, word_repeat32(masks[bit]));
 }
+
+#endif
 
 #endif

@@ -1,0 +1,111 @@
+/* AND and refresh on shared words. The order of their XORs is what keeps them secure: any other
+ * gives the same result, and may leak. */
+#include "masker.h"
+
+/* The compiler must take each gate's result as it stands. Otherwise it reorders sums and factors
+ * out products, which can put a secret together in a register. Checks define these two to take the
+ * barrier away, and to record every value. */
+#ifndef MASKING_BARRIER
+#define MASKING_BARRIER(x) __asm__ volatile("" : "+" WORD_CONSTRAINT(x))
+#endif
+#ifndef MASKING_OBSERVE
+#define MASKING_OBSERVE(x) (void)0
+#endif
+
+INLINE word settled(word x) {
+    MASKING_BARRIER(x);
+    MASKING_OBSERVE(x);
+    return x;
+}
+
+INLINE word sum(word a, word b) { return settled(XOR(a, b)); }
+INLINE word product(word a, word b) { return settled(AND(a, b)); }
+
+/* Ishai, Sahai and Wagner, "Private Circuits: Securing Hardware against Probing Attacks". */
+
+static size_t isw_cost(size_t shares) { return shares * (shares - 1) / 2; }
+
+static NOINLINE void isw_refresh(void *out, const void *in, const void *random, size_t shares) {
+    const word *x = in, *r = random;
+    word *z = out;
+    for (size_t i = 0; i < shares; i++)
+        z[i] = settled(x[i]);
+    for (size_t i = 0; i < shares; i++) {
+        word own = z[i];
+        for (size_t j = i + 1; j < shares; j++) {
+            word fresh = settled(*r++);
+            own = sum(own, fresh);
+            z[j] = sum(z[j], fresh);
+        }
+        z[i] = own;
+    }
+}
+
+static NOINLINE void isw_multiply(void *out, const void *left, const void *right,
+                                  const void *random, size_t shares) {
+    const word *x = left, *y = right, *r = random;
+    word *z = out;
+    for (size_t i = 0; i < shares; i++)
+        z[i] = product(x[i], y[i]);
+    for (size_t i = 0; i < shares; i++) {
+        word own = z[i];
+        for (size_t j = i + 1; j < shares; j++) {
+            word fresh = settled(*r++);
+            word cross = sum(fresh, product(x[i], y[j]));
+            cross = sum(cross, product(x[j], y[i]));
+            own = sum(own, fresh);
+            z[j] = sum(z[j], cross);
+        }
+        z[i] = own;
+    }
+}
+
+/* Gregoire, Papagiannopoulos, Schwabe and Stoffelen, "Vectorizing Higher-Order Masking". Here each
+ * share has a word of its own, so their rotations are only renaming. */
+
+static size_t parallel_refresh_cost(size_t shares) { return shares == 4 ? 4 : 16; }
+static size_t parallel_multiply_cost(size_t shares) { return shares == 4 ? 5 : 24; }
+
+static NOINLINE void parallel_refresh(void *out, const void *in, const void *random,
+                                      size_t shares) {
+    const word *x = in, *r = random, *s = r + shares;
+    const size_t last = shares - 1;
+    for (size_t i = 0; i < shares; i++) {
+        word z = sum(sum(x[i], r[i]), r[(i + 1) & last]);
+        ((word *)out)[i] = shares == 4 ? z : sum(sum(z, s[i]), s[(i + 2) & last]);
+    }
+}
+
+/* Adds the two products of shares i and j, one at a time. */
+INLINE word add_cross_products(word z, const word *x, const word *y, size_t i, size_t j) {
+    z = sum(z, product(x[i], y[j]));
+    return sum(z, product(x[j], y[i]));
+}
+
+static NOINLINE void parallel_multiply(void *out, const void *left, const void *right,
+                                       const void *random, size_t shares) {
+    const word *x = left, *y = right, *r = random, *s = r + shares;
+    const size_t last = shares - 1;
+    for (size_t i = 0; i < shares; i++) {
+        size_t next = (i + 1) & last;
+        word z = sum(product(x[i], y[i]), r[i]);
+        z = sum(add_cross_products(z, x, y, i, next), r[next]);
+        if (shares == 4) {
+            /* One word for all four. It cancels in the sum, but the gadget is not secure without.
+             */
+            z = sum(sum(z, product(x[i], y[(i + 2) & last])), *s);
+        } else {
+            const word *t = s + shares;
+            z = sum(add_cross_products(z, x, y, i, (i + 2) & last), s[i]);
+            z = sum(add_cross_products(z, x, y, i, (i + 3) & last), s[next]);
+            z = sum(sum(sum(z, product(x[i], y[(i + 4) & last])), t[i]), t[next]);
+        }
+        ((word *)out)[i] = z;
+    }
+}
+
+static const struct gadgets gadgets[GADGET_KINDS] = {
+    [GADGETS_ISW] = {isw_cost, isw_cost, isw_refresh, isw_multiply},
+    [GADGETS_PARALLEL] = {parallel_refresh_cost, parallel_multiply_cost, parallel_refresh,
+                          parallel_multiply},
+};

@@ -1,0 +1,134 @@
+/* Plays a circuit on shared words, a tile at a time. A back end includes this after its word.
+ *
+ * Keys and blocks are refreshed as they come in, and the keys again for every run. Each AND
+ * refreshes its left operand first, since the two may stem from the same shares. Every run repeats
+ * the key schedule, so that is masked too, and no round key is used twice in one sharing. */
+#include "../words/planes.h"
+#include "gadgets.h"
+#include "generator.h"
+
+enum { POOL_WORDS = 16 * WORDS_PER_STEP };
+
+struct machine {
+    struct masking masking;
+    size_t refresh_cost, multiply_cost;
+    uint64_t step;       /* of the generator */
+    size_t next, filled; /* in the pool */
+    word pool[POOL_WORDS];
+    word planes[128];
+    word refreshed[MOST_SHARES];
+    /* Then, with a word for each share: 128 key planes, 128 words of rows, and the slots. */
+    word shared[];
+};
+
+INLINE word *stored_key(struct machine *m, size_t bit) {
+    return m->shared + bit * m->masking.shares;
+}
+INLINE word *share_of_rows(struct machine *m, size_t share) {
+    return stored_key(m, 128) + 128 * share;
+}
+INLINE word *slot(struct machine *m, size_t number) { return stored_key(m, 256 + number); }
+
+/* No word is handed out twice. */
+INLINE const word *fresh_words(struct machine *m, size_t count) {
+    if (m->filled - m->next < count) {
+        size_t left = m->filled - m->next, steps = (POOL_WORDS - left) / WORDS_PER_STEP;
+        memmove(m->pool, m->pool + m->next, left * sizeof(word));
+        generate(m->pool + left, m->masking.seed, m->step, steps);
+        m->step += steps, m->next = 0, m->filled = left + steps * WORDS_PER_STEP;
+    }
+    m->next += count;
+    return m->pool + m->next - count;
+}
+
+INLINE void refresh(struct machine *m, word *out, const word *x) {
+    gadgets[m->masking.gadgets].refresh(out, x, fresh_words(m, m->refresh_cost), m->masking.shares);
+}
+
+/* Rows to planes, each share on its own. Rows may come as a secret and zeros, so they are refreshed
+ * before anything else is done with them. */
+static void take_in(struct machine *m, word *to, const uint8_t *rows, size_t bits) {
+    const size_t shares = m->masking.shares;
+    for (size_t i = 0; i < bits; i++) {
+        word *given = m->planes;
+        for (size_t s = 0; s < shares; s++)
+            given[s] = word_load(rows + (s * bits + i) * WORD_SIZE);
+        refresh(m, m->refreshed, given);
+        for (size_t s = 0; s < shares; s++)
+            word_store((uint8_t *)(share_of_rows(m, s) + i), m->refreshed[s]);
+    }
+    for (size_t s = 0; s < shares; s++) {
+        planes_from_rows(m->planes, (const uint8_t *)share_of_rows(m, s), (int)bits);
+        for (size_t i = 0; i < bits; i++)
+            to[i * shares + s] = m->planes[i];
+    }
+}
+
+static NOINLINE void play(struct machine *m) {
+    const struct circuit *circuit = m->masking.circuit;
+    const size_t shares = m->masking.shares;
+    word *slots = slot(m, 0);
+    for (size_t i = 0; i < circuit->key_bits; i++) {
+        word *key = slots + (KEY_SLOTS + i) * shares;
+        refresh(m, key, stored_key(m, i));
+        for (size_t s = 0; s < shares; s++)
+            stored_key(m, i)[s] = settled(key[s]);
+    }
+    for (const struct gate *gate = circuit->gates, *end = gate + circuit->gate_count; gate != end;
+         gate++) {
+        const word *x = slots + gate->left * shares, *y = slots + gate->right * shares;
+        word *z = slots + gate->out * shares;
+        if (gate->kind == GATE_XOR) {
+            for (size_t s = 0; s < shares; s++)
+                z[s] = sum(x[s], y[s]);
+        } else if (gate->kind == GATE_NOT) {
+            for (size_t s = 0; s < shares; s++)
+                z[s] = settled(s ? x[s] : NOT(x[s]));
+        } else {
+            refresh(m, m->refreshed, x);
+            gadgets[m->masking.gadgets].multiply(z, m->refreshed, y,
+                                                 fresh_words(m, m->multiply_cost), shares);
+        }
+    }
+}
+
+static void masked_load_keys(void *context, const uint8_t *keys) {
+    struct machine *m = context;
+    take_in(m, stored_key(m, 0), keys, m->masking.circuit->key_bits);
+}
+
+static void masked_run(void *context, uint8_t *out, const uint8_t *in, struct lookahead *ahead) {
+    struct machine *m = context;
+    const struct circuit *circuit = m->masking.circuit;
+    const size_t bits = circuit->block_bits;
+    (void)ahead; /* memory is no burden at this speed */
+    take_in(m, slot(m, BLOCK_SLOTS), in, bits);
+    play(m);
+    for (size_t s = 0; s < m->masking.shares; s++) {
+        for (size_t i = 0; i < bits; i++)
+            m->planes[i] = slot(m, circuit->outputs[i])[s];
+        planes_to_rows(out + s * bits * WORD_SIZE, m->planes, (int)bits);
+    }
+}
+
+static struct kernel masked_kernel(const struct masking *masking) {
+    size_t words = (256 + masking->circuit->slot_count) * masking->shares;
+    return (struct kernel){
+        .lanes = WORD_BITS,
+        .shares = masking->shares,
+        .context_size = sizeof(struct machine) + words * sizeof(word),
+        .load_keys = masked_load_keys,
+        .encrypt = masked_run,
+        .decrypt = masked_run,
+    };
+}
+
+static void masked_start(void *context, const struct masking *masking) {
+    struct machine *m = context;
+    m->masking = *masking;
+    m->refresh_cost = gadgets[masking->gadgets].refresh_cost(masking->shares);
+    m->multiply_cost = gadgets[masking->gadgets].multiply_cost(masking->shares);
+    m->step = m->next = m->filled = 0;
+}
+
+static const struct masker masker = {masked_kernel, masked_start, WORD_SIZE, gadgets, generate};

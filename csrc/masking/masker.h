@@ -1,0 +1,45 @@
+/* What a back end exports for masking: a kernel that runs any circuit on any number of shares. */
+#ifndef LTBULK_MASKER_H
+#define LTBULK_MASKER_H
+
+#include "../kernel.h"
+#include "circuit.h"
+
+enum { MOST_SHARES = 10, SEED_SIZE = 32 };
+
+enum gadget_kind {
+    GADGETS_ISW,      /* any number of shares */
+    GADGETS_PARALLEL, /* 4 or 8 */
+    GADGET_KINDS
+};
+
+/* All pointers are to words: a value's shares, or fresh random ones. `out` overlaps nothing. */
+struct gadgets {
+    size_t (*refresh_cost)(size_t shares); /* in random words */
+    size_t (*multiply_cost)(size_t shares);
+    void (*refresh)(void *out, const void *x, const void *random, size_t shares);
+    void (*multiply)(void *out, const void *x, const void *y, const void *random, size_t shares);
+};
+
+struct masking {
+    const struct circuit *circuit;
+    size_t shares;
+    enum gadget_kind gadgets;
+    const uint8_t *seed; /* SEED_SIZE secret bytes, which must serve one context only */
+};
+
+struct masker {
+    /* Both of the kernel's tile functions run the circuit, in the direction that it was recorded.
+     */
+    struct kernel (*kernel)(const struct masking *masking);
+    /* Prepares that kernel's context. */
+    void (*start)(void *context, const struct masking *masking);
+
+    /* The parts, for the checks and benchmarks that look at them alone. */
+    size_t word_size;
+    const struct gadgets *gadgets; /* by kind */
+    /* Writes 16 words for each of `count` steps of the generator, from step `first` on. */
+    void (*generate)(void *words, const uint8_t *seed, uint64_t first, size_t count);
+};
+
+#endif

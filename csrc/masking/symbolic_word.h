@@ -1,0 +1,65 @@
+/* A word whose gates compute nothing, and write themselves down instead. See words/word.h. */
+#include "circuit.h"
+
+enum { MOST_VALUES = 1 << 16 };
+
+/* Value v is an input below INPUT_SLOTS, and the result of gate v - INPUT_SLOTS from there on. */
+struct recorder {
+    struct circuit *circuit;
+    bool overflowed;
+};
+
+typedef struct {
+    struct recorder *recorder;
+    uint16_t value;
+} word;
+#define WORD_SIZE 8
+#define WORD_IS_SYMBOLIC
+
+static word record(enum gate_kind kind, word left, word right) {
+    struct recorder *recorder = left.recorder;
+    struct circuit *circuit = recorder->circuit;
+    if (INPUT_SLOTS + circuit->gate_count == MOST_VALUES) {
+        recorder->overflowed = true;
+        return left;
+    }
+    uint16_t value = (uint16_t)(INPUT_SLOTS + circuit->gate_count);
+    circuit->gates[circuit->gate_count++] =
+        (struct gate){(uint16_t)kind, value, left.value, right.value};
+    return (word){recorder, value};
+}
+
+INLINE word XOR(word a, word b) { return record(GATE_XOR, a, b); }
+INLINE word AND(word a, word b) { return record(GATE_AND, a, b); }
+INLINE word NOT(word a) { return record(GATE_NOT, a, a); }
+INLINE word ANDN(word a, word b) { return AND(NOT(a), b); }
+INLINE word OR(word a, word b) {
+    word not_b = NOT(b);
+    return NOT(ANDN(a, not_b));
+}
+INLINE word XOR_PUBLIC(word a, size_t value, int bit) { return value >> bit & 1 ? NOT(a) : a; }
+
+#include "../words/word.h"
+
+/* In place of planes.h. What a cipher takes for rows is the word of their bit 0. */
+INLINE word input_bit(const uint8_t *rows, int bit) {
+    word first = *(const word *)(const void *)rows;
+    return (word){first.recorder, (uint16_t)(first.value + bit)};
+}
+
+INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
+    for (int i = 0; i < bits; i++)
+        planes[i] = input_bit(rows, i);
+}
+
+INLINE void planes_from_column(word *planes, int runs, int pitch, const uint8_t *rows, int size,
+                               int at) {
+    for (int i = 0; i < 16 * runs; i++)
+        planes[i / 16 * pitch + i % 16] = input_bit(rows, 8 * (size - at - 8) + i);
+}
+
+INLINE void planes_to_rows(uint8_t *rows, word *planes, int bits) {
+    (void)rows;
+    for (int i = 0; i < bits; i++)
+        planes->recorder->circuit->outputs[i] = planes[i].value;
+}
