@@ -13,6 +13,7 @@ from ._errors import AuthenticationError, RecordError, Result, Status
 from ._functions import cmac, decrypt, encrypt, seal, try_decrypt, try_unseal, unseal, verify_cmac
 from ._modes import CBC, CTR, ECB
 from ._ragged import Ragged
+from ._shares import split_keys
 from .keyring import Keyring
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "decrypt",
     "encrypt",
     "seal",
+    "split_keys",
     "try_decrypt",
     "try_unseal",
     "unseal",

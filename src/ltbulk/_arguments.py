@@ -53,6 +53,18 @@ def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str)
     return Records(values.kind, _spanned(values.array, values.offsets), values.count, size)
 
 
+def read_table(name: str, value: Any) -> NDArray[np.uint8]:
+    """Any number of values that have one size, whatever it is, as an array that may be a view."""
+    given = read_records(name, value, fixed_size=True)
+    size = given.width
+    if given.offsets is not None and given.count:
+        size = int(given.offsets[1] - given.offsets[0])
+    if given.count and not size:
+        raise ValueError(f"{name} must not be empty, got 0 bytes in row 0")
+    rows = read_rows(name, value, None, size, "one table, as the first has")
+    return np.frombuffer(rows.array.ravel(), np.uint8).reshape(rows.count, size)
+
+
 def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
     """The caller's array, which may still need a copy before C can read it."""
     if isinstance(value, (list, tuple, range)) and len(value) == 0:

@@ -13,8 +13,11 @@ from ._errors import Result, record_error
 from ._modes import Operation
 from ._native import CipherInfo, Job
 from ._ragged import unchecked_ragged
+from ._shares import read_keys
 from ._threads import run_job, thread_limit
 
+#: A masked block takes about this many times shares squared as long as a plain one.
+_MASKING_COST = 8
 _NO_BYTES = np.empty(0, np.uint8)
 _BIG_ENDIAN = np.dtype(">u8")
 
@@ -62,6 +65,7 @@ class Call:
             "backend": _native.BACKENDS[choose_backend(backend)],
             "cipher": cipher.place,
             "count": records.count,
+            "shares": cipher.shares,
             "key_order": cipher.key_order,
             "data_order": cipher.block_order,
             "out_order": cipher.block_order,
@@ -75,7 +79,7 @@ class Call:
         self._count_blocks(records)
 
         expected = records.count if key_index is None else None
-        table = read_rows("keys", keys, expected, cipher.key_size, cipher.name)
+        table = read_keys(keys, expected, cipher)
         self._add("keys", "keys", table)
         if key_index is not None:
             index = self._inputs["key_index"] = read_key_index(key_index, records.count)
@@ -125,7 +129,9 @@ class Call:
         self._add("tags", "tags", values)
 
     def _run(self) -> int:
-        return run_job(self._job, self.data, self._blocks, self._threads)
+        shares = self._cipher.shares
+        cost = 1 if shares == 1 else _MASKING_COST * shares**2
+        return run_job(self._job, self.data, self._blocks * cost, self._threads)
 
     def _error(self, status: NDArray[np.uint8], lenient_twin: str | None) -> Exception:
         advice = f". {lenient_twin} processes the other records" if lenient_twin else ""

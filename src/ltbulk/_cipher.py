@@ -4,8 +4,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from . import _native
-from ._describe import describe, describe_name, one_of
+from ._describe import describe, describe_name, one_of, whole_number
 from ._native import CipherInfo
+
+_BEYOND_ANY_SHARES = 32
 
 Order = Literal["spec", "reversed", "swap16"]
 
@@ -27,6 +29,19 @@ def _named(name: str, argument: str) -> CipherInfo:
     return info
 
 
+def _check_masking(info: CipherInfo, shares: int) -> None:
+    offered = [count for count in range(2, _BEYOND_ANY_SHARES) if _native.can_mask(info, count)]
+    if shares in offered:
+        return
+    if not offered:
+        built = any(_native.can_mask(other, 2) for other in _native.CIPHERS)
+        why = "it has no masked kernel" if built else "masking needs a build by GCC or Clang"
+        raise ValueError(f"shares must be 1 for {info.name}, since {why}")
+    counts = " or ".join(map(str, offered)) if len(offered) < 3 else f"from 2 to {offered[-1]}"
+    got = shares if shares < 1 << 32 else "a very large number"
+    raise ValueError(f"shares must be {counts} for masked {info.name}, got {got}")
+
+
 @dataclass(frozen=True, repr=False)
 class Cipher:
     """A cipher, usable wherever its name is. Names ignore letter case, ``-`` and ``_``.
@@ -37,6 +52,8 @@ class Cipher:
             them), ``"reversed"``, or ``"swap16"`` (the two bytes of each 16-bit word exchanged).
         block_order: The same for blocks. It applies at the cipher's own input and output, so modes
             work on the device's bytes. Orders are for block ciphers only.
+        shares: Above 1, selects masked kernels, which split every secret into so many random
+            shares. They are experimental, and claim no physical resistance.
 
     Attributes:
         name: The name in its usual spelling.
@@ -48,6 +65,7 @@ class Cipher:
     _: KW_ONLY
     key_order: Order = "spec"
     block_order: Order = "spec"
+    shares: int = 1
     key_size: int = field(init=False)
     block_size: int = field(init=False)
 
@@ -61,6 +79,9 @@ class Cipher:
                 raise ValueError(
                     f"{option} is for block ciphers, and {info.name} has only one order"
                 )
+        object.__setattr__(self, "shares", whole_number("shares", self.shares, 1))
+        if self.shares > 1:
+            _check_masking(info, self.shares)
 
     def _orders(self) -> dict[str, str]:
         """Those that are not the default."""
@@ -69,7 +90,8 @@ class Cipher:
 
     def __repr__(self) -> str:
         options = "".join(f", {option}={order!r}" for option, order in self._orders().items())
-        return f"Cipher({self.name!r}{options})"
+        shares = f", shares={self.shares}" if self.shares > 1 else ""
+        return f"Cipher({self.name!r}{options}{shares})"
 
 
 def ciphers() -> list[Cipher]:
@@ -81,5 +103,7 @@ def find_cipher(cipher: str | Cipher) -> CipherInfo:
     if not isinstance(cipher, Cipher):
         return _named(cipher, "cipher")
     return BY_NAME[cipher.name]._replace(
-        key_order=_native.ORDERS[cipher.key_order], block_order=_native.ORDERS[cipher.block_order]
+        shares=cipher.shares,
+        key_order=_native.ORDERS[cipher.key_order],
+        block_order=_native.ORDERS[cipher.block_order],
     )

@@ -1,6 +1,7 @@
 """The one module that touches CFFI. csrc/ltbulk.h and its includes document what it calls."""
 
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from types import TracebackType
@@ -22,6 +23,7 @@ REVERSED: int = lib.LTBULK_REVERSED
 ORDERS: dict[str, int] = {"spec": SPEC_ORDER, "reversed": REVERSED, "swap16": lib.LTBULK_SWAP16}
 ENCODINGS: dict[str, int] = {"hex": lib.LTBULK_HEX, "base64": lib.LTBULK_BASE64}
 
+_SEED_SIZE = 32
 _BYTES = ffi.typeof("uint8_t[]")
 _OFFSETS = ffi.typeof("int64_t[]")
 _JOB = ffi.typeof("struct ltbulk_job *")
@@ -36,6 +38,7 @@ class CipherInfo(NamedTuple):
     mode: int  # SINGLE_BLOCK, unless the cipher is an authenticated one
     key_order: int = SPEC_ORDER
     block_order: int = SPEC_ORDER
+    shares: int = 1
 
 
 def _listed(entry: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
@@ -61,6 +64,18 @@ def lanes(backend: str, cipher: CipherInfo) -> int:
 def narrow_limit(backend: str, cipher: CipherInfo) -> int:
     """Up to this many blocks go to the cipher's narrow kernel."""
     return int(lib.ltbulk_narrow_limit(BACKENDS[backend], cipher.place))
+
+
+def can_mask(cipher: CipherInfo, shares: int) -> bool:
+    return bool(lib.ltbulk_can_mask(cipher.place, shares))
+
+
+def generate(backend: str, out: NDArray[np.uint8], seed: bytes, first: int, steps: int) -> int:
+    """Fills ``out`` from the generator of masks, if it has room. Returns the size of a word."""
+    if len(seed) != _SEED_SIZE:
+        _checked(lib.LTBULK_BAD_JOB)
+    buffer = ffi.from_buffer(_BYTES, out, True)
+    return int(lib.ltbulk_generate(BACKENDS[backend], buffer, len(buffer), seed, first, steps))
 
 
 class Part(NamedTuple):
@@ -172,7 +187,10 @@ class Job:
 
     def run(self, part: Part, should_stop: Callable[[], bool] | None = None) -> int:
         handle = ffi.NULL if should_stop is None else ffi.new_handle(should_stop)
-        return _checked(lib.ltbulk_run(self._job, ffi.new(_PART, (*part, lib.ltbulk_poll, handle))))
+        # Every run has a seed of its own, so neither threads nor forked children share masks.
+        seed = ffi.from_buffer(_BYTES, os.urandom(_SEED_SIZE)) if self._job.shares > 1 else ffi.NULL
+        piece = ffi.new(_PART, (*part, lib.ltbulk_poll, handle, seed))
+        return _checked(lib.ltbulk_run(self._job, piece))
 
     def pack(self) -> int:
         return _checked(lib.ltbulk_pack(self._job))

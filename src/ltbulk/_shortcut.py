@@ -29,8 +29,8 @@ def shortcut(
     info = BY_NAME.get(cipher) if type(cipher) is str else find_cipher(cipher)
     if info is None:
         return None
-    place, _, key_size, size, mode, key_order, block_order = info
-    if mode != SINGLE_BLOCK or key_order or block_order:
+    place, _, key_size, size, mode, key_order, block_order, shares = info
+    if mode != SINGLE_BLOCK or key_order or block_order or shares > 1:
         return None
     if type(data) is _ARRAY and data.dtype is _UINT8 and (shape := data.shape)[1:] == (size,):
         count = shape[0]

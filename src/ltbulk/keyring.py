@@ -6,9 +6,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import read_rows
+from ._arguments import read_table
 from ._arrow import as_ragged, require_pyarrow
-from ._containers import read_records
 from ._id_columns import is_arrow
 from ._ids import IdIndex
 
@@ -92,14 +91,7 @@ def _key_table(keys: Any, count: int) -> NDArray[np.uint8]:
         keys, nulls = as_ragged(keys)
         if nulls is not None:
             raise ValueError(f"keys must all be present, got a null in row {nulls.argmax()}")
-    given = read_records("keys", keys, fixed_size=True)
-    if given.count != count:
-        raise ValueError(f"keys must hold a key for each of the {count} ids, got {given.count}")
-    size = given.width
-    if given.offsets is not None and count:
-        size = int(given.offsets[1] - given.offsets[0])
-    if count and not size:
-        raise ValueError("keys must not be empty, got 0 bytes in row 0")
-    rows = read_rows("keys", keys, count, size, "one keyring, as the first has")
-    table = np.frombuffer(rows.array.tobytes(), np.uint8)  # read-only for good
-    return table.reshape(count, size)
+    table = read_table("keys", keys)
+    if len(table) != count:
+        raise ValueError(f"keys must hold a key for each of the {count} ids, got {len(table)}")
+    return np.frombuffer(table.tobytes(), np.uint8).reshape(table.shape)  # read-only for good

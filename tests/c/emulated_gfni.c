@@ -25,7 +25,7 @@ static __m512i emulated_affine(__m512i x, __m512i matrix, char constant) {
 #define _mm512_gf2p8affine_epi64_epi8 emulated_affine
 #include "words/avx512gfni.h"
 
-#include "ciphers/all.h"
+#include "backends/kernels.h"
 END_TARGET
 
 const struct backend ltbulk_avx512gfni = BACKEND_KERNELS;

@@ -19,6 +19,7 @@ _CIPHER = [
     _Option("cipher", "NAME", "one of those that 'ltbulk info' lists, or lorawan"),
     _Option("key_order", "ORDER", "of the key's bytes: spec (the default), reversed or swap16"),
     _Option("block_order", "ORDER", "the same for blocks; 'ltbulk identify' finds both"),
+    _Option("shares", "N", "above 1 for masked kernels, which are experimental", whole_number(1)),
 ]
 _DECRYPTOR = {
     "keys": [
