@@ -4,7 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +26,6 @@ from ._fields import Fields
 from ._keys import KeyColumns, key_source
 from ._parts import split_list
 from ._schemes import Messages, SchemeOptions, scheme_for
-
-Data = TypeVar("Data", bound="pa.RecordBatch | pa.Table")
 
 #: A table is decrypted in slices, which bounds the working memory.
 _ROWS_PER_SLICE = 1 << 18
@@ -167,7 +165,7 @@ class Decryptor:
                 )
         return pa.schema([*input_schema, *self._added], input_schema.metadata)
 
-    def __call__(self, data: Data) -> Data:
+    def __call__(self, data: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
         """The same kind of table, with the added columns. Those of the input are not copied."""
         if not isinstance(data, (pa.RecordBatch, pa.Table)):
             raise TypeError(

@@ -1,6 +1,7 @@
 """Where a job's keys come from, and loading them once in each process."""
 
 import os
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from ._matching import DeviceKeys
 
 #: A worker keeps the keys of this many of the jobs that it was sent.
 _JOBS_PER_WORKER = 4
+_KEY_AS_TEXT = re.compile(r"(?i)(0x)?([0-9a-f]{2}[ :-]?){10,}|[a-z0-9+/_-]{14,}=+")
 
 
 class KeyColumns(NamedTuple):
@@ -113,4 +115,10 @@ def key_source(keys: object, columns: KeyColumns) -> KeyringSource | FileSource:
         return KeyringSource(keys, columns)
     if not isinstance(keys, (str, os.PathLike)):
         raise TypeError(f"keys must be a Keyring or a key file's location, got {describe(keys)}")
-    return FileSource(os.fsdecode(keys), columns, os.urandom(16))
+    location = os.fsdecode(keys)
+    # Refused here, or it would show as a file's name in messages and pickles.
+    if _KEY_AS_TEXT.fullmatch(location):
+        raise ValueError(
+            "keys must be a Keyring or a key file's location, got what looks like a key"
+        )
+    return FileSource(location, columns, os.urandom(16))
