@@ -1,0 +1,47 @@
+"""Each engine's example runs on the real engine, and checks its own result."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.engines
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PACKAGES = {"spark": "pyspark", "dask": "distributed"}
+
+#: Runs in every Python process of an example, since engines like to look for a public address.
+LOOPBACK_ONLY = """
+import sys
+
+def check(event, arguments):
+    if event in ("socket.bind", "socket.connect", "socket.sendto"):
+        address = arguments[1]
+        if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost"):
+            print("not loopback:", event, address, file=sys.stderr)
+            raise PermissionError(event)
+
+sys.addaudithook(check)
+"""
+
+
+@pytest.mark.parametrize("engine", ["pandas", "polars", "duckdb", "dask", "spark"])
+def test_example(engine, tmp_path):
+    if not importlib.util.find_spec(PACKAGES.get(engine, engine)):
+        pytest.skip(f"{engine} is not installed")
+    (tmp_path / "sitecustomize.py").write_text(LOOPBACK_ONLY)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / f"{engine}_job.py"],
+        env=os.environ | {"PYTHONPATH": path, "AWS_EC2_METADATA_DISABLED": "true"},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "not loopback" not in done.stderr
+    assert "9,999 rows decrypted correctly" in done.stdout

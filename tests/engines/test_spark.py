@@ -1,0 +1,132 @@
+"""ltbulk.spark on a local Spark with two worker processes."""
+
+import base64
+import decimal
+import os
+import struct
+import sys
+import time
+import uuid
+
+import pytest
+from telemetry import FIELDS, IDS, KEYS, NONCE, cofb_job, reading, telemetry, write_keys
+
+import ltbulk
+from ltbulk.tables import Decryptor
+
+pytestmark = [
+    pytest.mark.engines,
+    # PySpark leaves sockets to the garbage collector, and warns about newer pandas.
+    pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::FutureWarning:pyspark"),
+]
+
+COLUMNS = "device_id string, counter long, payload binary"
+
+
+@pytest.fixture(scope="module")
+def spark():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        sql = pytest.importorskip("pyspark.sql")
+        settings = {
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+        }
+        with sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as made:
+            yield made
+
+
+@pytest.fixture
+def key_file(tmp_path):
+    return write_keys(tmp_path / "keys.parquet")
+
+
+def frame(spark, columns, schema=COLUMNS):
+    return spark.createDataFrame(list(zip(*columns.values(), strict=True)), schema)
+
+
+def test_bad_rows_get_a_status_and_abort_nothing(spark, key_file):
+    columns = telemetry()
+    columns["device_id"][1], columns["payload"][2], columns["counter"][3] = "ff" * 8, None, 99
+    df = frame(spark, columns)
+    result = ltbulk.spark.decrypt(df, cofb_job(keys=key_file, fields=FIELDS))
+    rows = result.collect()
+    assert result.schema.fields[:3] == df.schema.fields
+    assert [row[:3] for row in rows] == [tuple(row) for row in df.collect()]
+    assert [row.status for row in rows] == ["ok", "unknown_key", "missing", "bad_tag"] + ["ok"] * 8
+    assert rows[3][3:] == (None, None, None, "bad_tag")
+    assert rows[4][3:] == (reading(4), 72, 60004, "ok")
+    assert ltbulk.spark.decrypt(df.limit(0), cofb_job(keys=key_file)).collect() == []
+
+
+def test_unsigned_fields_widen_and_decimals_are_ids(spark, tmp_path):
+    top = 2**64 - 1
+    (path := tmp_path / "keys.csv").write_text(f"device_id,key\n{top},{KEYS[0].hex()}\n")
+    plain = b"\xff" * 16 + struct.pack("<fd", 1.5, 2.5)
+    payload = ltbulk.encrypt("gift64", plain, KEYS[0], mode=ltbulk.CTR(bytes(8)))
+    fields = "a:u8,b:u16le,c:u32be,d:u64le,e:i8,f:f32le,g:f64le"
+    job = Decryptor("gift64", keys=path, mode="ctr", nonce="0x" + "00" * 8, fields=fields)
+    columns = {"device_id": map(decimal.Decimal, (top, top - 1)), "payload": [payload] * 2}
+    result = ltbulk.spark.decrypt(frame(spark, columns, "device_id dec(20), payload binary"), job)
+    kinds = ["binary", "smallint", "int", "bigint", "decimal(20,0)", "tinyint", "float", "double"]
+    assert [kind for _, kind in result.dtypes[2:]] == [*kinds, "string"]
+    good, unknown = result.collect()
+    assert good[3:] == (255, 65535, 2**32 - 1, top, -1, 1.5, 2.5, "ok")
+    assert unknown.status == "unknown_key"
+
+
+def test_each_worker_loads_the_keys_once(spark, key_file, tmp_path):
+    log = tmp_path / "log"
+
+    class Watched(Decryptor):
+        def __call__(self, batch):
+            loading = vars(self._keys.load()).setdefault("mark", uuid.uuid4())
+            with log.open("a") as file:
+                print(os.getpid(), loading, file=file)
+            # Holding the first task makes Spark start the second in another process.
+            deadline = time.monotonic() + 60
+            while len(log.read_text().splitlines()) < 2 and time.monotonic() < deadline:
+                time.sleep(0.01)
+            return Decryptor.__call__(self, batch)
+
+    df = frame(spark, telemetry(48)).repartition(16)
+    result = ltbulk.spark.decrypt(df, Watched("gift-cofb", keys=key_file, nonce=NONCE))
+    assert result.where("status = 'ok'").count() == 48
+    tasks = [tuple(line.split()) for line in log.read_text().splitlines()]
+    workers = {worker for worker, _ in tasks}
+    assert 2 <= len(workers) == len(set(tasks)) < len(tasks)
+
+
+def test_a_changed_key_file_is_noticed(spark, key_file):
+    result = ltbulk.spark.decrypt(frame(spark, telemetry()), cofb_job(keys=key_file))
+    assert {row.status for row in result.collect()} == {"ok"}
+    write_keys(key_file, device_id=IDS, key=KEYS[::-1])
+    os.utime(key_file, (1, 1))
+    assert {row.status for row in result.collect()} == {"bad_tag"}
+
+
+def test_no_key_shows_in_the_plan(spark, key_file, capsys):
+    job = cofb_job(keys=key_file)
+    job._load()
+    ltbulk.spark.decrypt(frame(spark, telemetry()), job).explain(extended=True)
+    plan = capsys.readouterr().out
+    assert "MapInArrow" in plan
+    assert not any(k.hex() in plan.lower() or base64.b64encode(k).decode() in plan for k in KEYS)
+
+
+def test_mistakes_are_refused_on_the_driver(spark, key_file):
+    df = frame(spark, telemetry(1))
+    with pytest.raises(TypeError, match="location"):
+        ltbulk.spark.decrypt(df, cofb_job())
+    with pytest.raises(ValueError, match="got 'counter'"):
+        ltbulk.spark.decrypt(df.drop("counter"), cofb_job(keys=key_file))
+    with pytest.raises(ValueError, match="output_prefix"):
+        ltbulk.spark.decrypt(df.withColumn("Status", df.counter), cofb_job(keys=key_file))
+    with pytest.raises(TypeError, match="job must be a Decryptor"):
+        ltbulk.spark.decrypt(df, key_file)
+    with pytest.raises(TypeError, match="df must be a Spark DataFrame"):
+        ltbulk.spark.decrypt(telemetry(1), cofb_job(keys=key_file))
