@@ -1,4 +1,102 @@
-# Other CPUs, under QEMU.
-.PHONY: check-cpus
+# Other CPUs, under QEMU. Emulation shows that answers are right, and nothing about timing.
+CROSS := build/cross
+EMULATED := tests/emulated
+X86_CHECKS := $(addprefix check-x86-,qemu64 Nehalem SandyBridge Haswell Haswell-no-xsave Haswell-no-aes)
 
-check-cpus: check-neon
+.PHONY: check-cpus check-arm-python check-big-endian check-32-bit $(X86_CHECKS)
+
+check-cpus: check-arm-python $(X86_CHECKS) check-big-endian check-32-bit
+
+# AArch64: the Python tests. `make check-arm-python ARM_TESTS=...` runs others.
+ARM_PYTHON := $(CROSS)/arm-python/python
+ARM_PACKAGE := $(CROSS)/aarch64/package
+ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py modes.py ctr.py cmac.py \
+	cofb.py text.py hard_conditions.py::test_small_stack)
+
+# The guard expects every back end that was compiled, so none can go untested.
+check-arm-python: $(ARM_PYTHON) $(CROSS)/aarch64/_cffi.abi3.so
+	rm -rf $(ARM_PACKAGE) && mkdir -p $(ARM_PACKAGE)
+	cp -R src/ltbulk $(ARM_PACKAGE)
+	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk
+	export PYTHONPATH=$(abspath $(ARM_PACKAGE)); \
+	compiled=$$($(ARM_PYTHON) -c 'import ltbulk; print(*ltbulk._native.BACKENDS)') && \
+	echo "$$compiled" | grep -w neon && \
+	$(ARM_PYTHON) -m pytest -q -p no:cacheprovider -p emulated.coverage_guard \
+		--backends="$$compiled" $(ARM_TESTS)
+
+$(ARM_PYTHON): $(EMULATED)/fetch_arm_python.sh pyproject.toml | $(VENV)/has-pip
+	$< $(@D) $(BIN)/python
+
+$(CROSS)/aarch64/_cffi.c: build_ffi.py $(C_FILES) | $(VENV)/has-ltbulk
+	@mkdir -p $(@D)
+	$(BIN)/python -c 'import build_ffi; build_ffi.ffi.emit_c_code("$@")'
+	touch $@
+
+$(CROSS)/aarch64/_cffi.abi3.so: $(CROSS)/aarch64/_cffi.c $(C_SOURCES:%.c=$(CROSS)/aarch64/%.o) \
+		| $(ARM_PYTHON)
+	@aarch64-linux-gnu-gcc -O1 -shared -fPIC -DPy_LIMITED_API=0x030A0000 -Icsrc \
+		-I$(CROSS)/arm-python/include -idirafter $(CROSS)/arm-python/root/usr/include $^ -o $@
+
+# Older x86: exactly the back ends that each model must get, and one that must fault if forced.
+$(X86_CHECKS): X86_EXPECTED = ssse3 portable
+$(X86_CHECKS): X86_TOO_NEW = avx2
+check-x86-qemu64: X86_EXPECTED = portable
+check-x86-qemu64: X86_TOO_NEW = ssse3
+check-x86-Haswell: X86_EXPECTED = avx2 ssse3 portable
+check-x86-Haswell check-x86-Haswell-no-aes: X86_TOO_NEW = avx512
+
+# check=off keeps QEMU from listing the features that it does not emulate.
+COMMA := ,
+QEMU_X86 = qemu-x86_64 -cpu $(subst -no-,$(COMMA)-,$*),check=off
+PACKAGE_DIGESTS := $(BIN)/python $(EMULATED)/package_digests.py
+
+$(X86_CHECKS): check-x86-%: $(addprefix $(CROSS)/,x86/known_answers x86/digests x86/forced_digests \
+		digests.txt package_digests.txt)
+	TOO_NEW=$(X86_TOO_NEW) $(EMULATED)/check_c.sh $(CROSS)/x86 '$(X86_EXPECTED)' $(QEMU_X86)
+	@if [ $* = qemu64 ]; then echo 'the package on qemu64: not run, since NumPy needs more'; else \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tests \
+			$(QEMU_X86) $(PACKAGE_DIGESTS) $(X86_EXPECTED) > $(CROSS)/x86/$*.txt && \
+		diff $(CROSS)/package_digests.txt $(CROSS)/x86/$*.txt && \
+		echo 'the package on $*: $(X86_EXPECTED)'; fi
+
+$(CROSS)/package_digests.txt: $(VENV)/has-ltbulk $(EMULATED)/package_digests.py tests/operations.py
+	@mkdir -p $(@D)
+	PYTHONPATH=tests $(PACKAGE_DIGESTS) > $@.part && mv $@.part $@
+
+$(CROSS)/x86/forced_digests: $(C_SOURCES:%.c=$(CROSS)/x86/%.o) \
+		$(addprefix $(CROSS)/x86/$(EMULATED)/,digests.o forced_cpu.o)
+	@$(CC) -static -Wl,--wrap=ltbulk_cpu_levels $^ -o $@
+
+# The portable C.
+check-big-endian: $(CROSS)/s390x/known_answers $(CROSS)/s390x/digests $(CROSS)/digests.txt
+	$(EMULATED)/check_c.sh $(CROSS)/s390x portable qemu-s390x
+
+check-32-bit: $(CROSS)/armhf/known_answers $(CROSS)/armhf/digests $(CROSS)/digests.txt
+	$(EMULATED)/check_c.sh $(CROSS)/armhf portable qemu-arm
+
+$(CROSS)/digests.txt: $(CROSS)/x86/digests
+	$< portable > $@.part && mv $@.part $@
+
+# The Arm extension is compiled as it ships, and so is the code that every x86 CPU runs. The
+# installed package shows the x86 vector back ends as they ship.
+$(CROSS)/%.o: CROSS_SHAPE = -DLTBULK_COMPACT
+$(CROSS)/aarch64/%.o: CROSS_SHAPE = -fPIC -fvisibility=hidden
+$(CROSS)/x86/%.o: CROSS_SHAPE =
+$(CROSS)/x86/csrc/backends/avx%.o $(CROSS)/x86/csrc/backends/sss%.o: CROSS_SHAPE = -DLTBULK_COMPACT
+
+# Arguments: a directory and its compiler.
+define cross_target
+$(CROSS)/$(1)/%.o: %.c $(filter %.h,$(C_FILES))
+	@mkdir -p $$(@D)
+	@$(2) -std=c11 -O2 -Icsrc $$(WARNINGS) $$(CROSS_SHAPE) -c $$< -o $$@
+
+$(CROSS)/$(1)/known_answers: $(CROSS)/$(1)/tests/c/known_answers.o
+$(CROSS)/$(1)/digests: $(CROSS)/$(1)/$(EMULATED)/digests.o
+$(CROSS)/$(1)/known_answers $(CROSS)/$(1)/digests: $(C_SOURCES:%.c=$(CROSS)/$(1)/%.o)
+	@$(2) -static $$^ -o $$@
+endef
+
+$(eval $(call cross_target,x86,$(CC)))
+$(eval $(call cross_target,aarch64,aarch64-linux-gnu-gcc))
+$(eval $(call cross_target,s390x,s390x-linux-gnu-gcc))
+$(eval $(call cross_target,armhf,arm-linux-gnueabihf-gcc))

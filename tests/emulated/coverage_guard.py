@@ -1,0 +1,54 @@
+"""A pytest plugin that fails the run unless it met exactly the expected back ends, and ran every
+cipher in every mode, both ways, on each of them."""
+
+import itertools
+
+import pytest
+
+from ltbulk import _native
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--backends", required=True, help="exactly those to expect, fastest first")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    expected, found = config.getoption("backends").split(), list(_native.USABLE_BACKENDS)
+    if found != expected:
+        raise pytest.UsageError(f"expected the back ends {expected}, found {found}")
+    config.pluginmanager.register(Guard())
+
+
+def all_work() -> set[tuple[str, str, int, bool]]:
+    own_modes = {cipher.mode for cipher in _native.CIPHERS} - {_native.SINGLE_BLOCK}
+    block_modes = set(range(_native.lib.LTBULK_MODE_COUNT)) - own_modes
+    return {
+        (backend, cipher.name, mode, decrypt)
+        for backend, cipher in itertools.product(_native.USABLE_BACKENDS, _native.CIPHERS)
+        for mode in ({cipher.mode} & own_modes or block_modes)
+        for decrypt in (False, True)
+    }
+
+
+class Guard:
+    """Notes what reaches C, since a test's name does not show that it ran."""
+
+    def __init__(self) -> None:
+        self.missing = all_work()
+        run, backends = _native.Job.run, list(_native.BACKENDS)
+
+        def noting_run(job: _native.Job, *arguments: object) -> int:
+            fields = job._job
+            cipher = _native.CIPHERS[fields.cipher].name
+            self.missing.discard((backends[fields.backend], cipher, fields.mode, fields.decrypt))
+            return run(job, *arguments)
+
+        _native.Job.run = noting_run
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.missing:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        for work in sorted(self.missing):
+            terminalreporter.line("never run: {} {} mode={} decrypt={}".format(*work), red=True)

@@ -1,0 +1,278 @@
+/* Puts seeded input through every entry point, and prints a digest of each result. Every target
+ * and back end must print what the native build does, which the Python tests vouch for.
+ *
+ *     digests BACKEND     the digests
+ *     digests             the back ends that this CPU can run
+ *
+ * No expression draws two random numbers, since their order would be up to the compiler. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ltbulk.h"
+
+enum { MOST_RECORDS = 300, LONG_RECORD = 4400, ROOM = 1 << 16, KEY_COUNT = 200 };
+
+static void require(bool condition, const char *what) {
+    if (!condition) {
+        fprintf(stderr, "failed: %s\n", what);
+        exit(1);
+    }
+}
+
+static uint64_t state, digest;
+
+static size_t below(size_t limit) {
+    state = state * UINT64_C(6364136223846793005) + 1;
+    return (size_t)((state >> 33) % limit);
+}
+
+static void absorb(uint64_t value) {
+    digest = (digest ^ value) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    digest ^= digest >> 29;
+}
+
+static void absorb_bytes(const uint8_t *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        absorb(bytes[i]);
+}
+
+static void absorb_column(const struct ltbulk_column *column, size_t count) {
+    for (size_t i = 0; column->offsets && i <= count; i++)
+        absorb((uint64_t)column->offsets[i]);
+    absorb_bytes(column->bytes,
+                 column->offsets ? (size_t)column->offsets[count] : count * column->width);
+}
+
+static void report(const char *subject, int detail) {
+    printf("%s %d %016" PRIx64 "\n", subject, detail, digest);
+    digest = 0;
+}
+
+static struct buffer {
+    uint8_t bytes[ROOM];
+    int64_t offsets[MOST_RECORDS + 1];
+} plain, secured, opened, keys, ivs, ads;
+
+/* At an odd address, which some CPUs mind. */
+static struct ltbulk_column rows_in(struct buffer *buffer, size_t width) {
+    return (struct ltbulk_column){buffer->bytes + 1, ROOM - 1, NULL, width, width};
+}
+
+static struct ltbulk_column ragged_in(struct buffer *buffer) {
+    return (struct ltbulk_column){buffer->bytes + 1, ROOM - 1, buffer->offsets, 0, 0};
+}
+
+static struct ltbulk_column random_rows(struct buffer *buffer, size_t count, size_t width) {
+    struct ltbulk_column column = rows_in(buffer, width);
+    for (size_t i = 0; i < count * width; i++)
+        column.bytes[i] = (uint8_t)below(256);
+    return column;
+}
+
+/* Most have a multiple of `unit` bytes. */
+static struct ltbulk_column random_ragged(struct buffer *buffer, size_t count, size_t unit,
+                                          size_t first_size) {
+    for (size_t i = 0; i < count; i++) {
+        size_t size = i ? below(70) : first_size;
+        if (below(16))
+            size -= size % unit;
+        buffer->offsets[i + 1] = buffer->offsets[i] + (int64_t)size;
+    }
+    random_rows(buffer, (size_t)buffer->offsets[count], 1);
+    return ragged_in(buffer);
+}
+
+static void add_key_index(struct ltbulk_job *job) {
+    static uint64_t storage[MOST_RECORDS];
+    size_t size = (size_t)1 << below(4);
+    bool little = below(2), host_little = *(const uint8_t *)&(uint16_t){1};
+    for (size_t i = 0; i < job->count; i++) {
+        uint64_t row = below(KEY_COUNT);
+        /* Unknown by its top byte alone, which a 32-bit size_t could lose. */
+        if (!below(16))
+            row |= UINT64_C(0xf0) << 8 * (size - 1);
+        for (size_t at = 0; at < size; at++)
+            ((uint8_t *)storage)[i * size + (little ? at : size - 1 - at)] =
+                (uint8_t)(row >> 8 * at);
+    }
+    job->key_index = storage;
+    job->key_index_size = size;
+    job->key_index_swapped = little != host_little;
+    job->key_count = KEY_COUNT;
+}
+
+static void add_counter(struct ltbulk_job *job, size_t block_size) {
+    job->counter_size = below(3) ? 1 + below(block_size) : block_size;
+    job->counter_offset = below(block_size - job->counter_size + 1);
+    job->counter_little_endian = below(2);
+    for (size_t i = 0; i < job->count * block_size; i++)
+        if (below(8))
+            job->iv.bytes[i] = 0xff; /* so that carries travel far */
+}
+
+static void run(struct ltbulk_job *job, struct buffer *out) {
+    uint8_t status[MOST_RECORDS] = {0};
+    job->status = status;
+    if (job->data.offsets && job->mode != LTBULK_CMAC)
+        job->out = ragged_in(out);
+    else
+        job->out = rows_in(out, (size_t)ltbulk_result_size(job, job->data.width));
+    require(ltbulk_plan(job) >= 0, "plan");
+    size_t slices = ltbulk_can_slice(job) ? 1 + below(3) : 1;
+    for (size_t slice = 0; slice < slices; slice++) {
+        struct ltbulk_part part = {.stop = job->count, .slice = slice, .slices = slices};
+        require(ltbulk_run(job, &part) >= 0, "run");
+    }
+    require(!job->out.offsets || ltbulk_pack(job) >= 0, "pack");
+    absorb_column(&job->out, job->count);
+    absorb_bytes(status, job->count);
+    job->status = NULL;
+}
+
+/* Encrypts, damages a few records, and decrypts. The bits of `variant` choose the arguments. */
+static void round_trip(struct ltbulk_job job, unsigned variant) {
+    const struct ltbulk_cipher *cipher = ltbulk_cipher(job.cipher);
+    const size_t block_size = cipher->block_size;
+    const bool authenticated = cipher->mode != LTBULK_SINGLE_BLOCK,
+               single = job.mode == LTBULK_SINGLE_BLOCK,
+               paddable = job.mode == LTBULK_ECB || job.mode == LTBULK_CBC;
+    job.count = variant & 1 ? MOST_RECORDS : 3;
+    job.padded = paddable && variant & 2;
+    size_t unit = paddable && !job.padded ? block_size : 1;
+    if (single) {
+        job.data = random_rows(&plain, job.count, block_size);
+        job.data_order = variant & 2 ? LTBULK_REVERSED : LTBULK_SPEC_ORDER;
+        job.out_order = variant & 4 ? LTBULK_REVERSED : LTBULK_SPEC_ORDER;
+    } else if (variant & 4) {
+        job.data = random_ragged(&plain, job.count, unit, LONG_RECORD);
+    } else {
+        job.data = random_rows(&plain, job.count, (block_size + below(40)) / unit * unit);
+    }
+    job.keys = random_rows(&keys, MOST_RECORDS, cipher->key_size);
+    if (variant % 3 == 1)
+        job.keys.stride = 0;
+    if (variant % 3 == 2)
+        add_key_index(&job);
+    if (job.mode == LTBULK_CBC || job.mode == LTBULK_CTR || authenticated)
+        job.iv = random_rows(&ivs, job.count, block_size);
+    if (job.mode == LTBULK_CTR)
+        add_counter(&job, block_size);
+    if (job.mode == LTBULK_CMAC)
+        job.tag_size = 4 + below(block_size - 3);
+    if (authenticated)
+        job.ad = random_ragged(&ads, job.count, 1, 33);
+    run(&job, &secured);
+
+    for (size_t i = 0; i < job.count / 3; i++)
+        job.out.bytes[below(job.count * 4)] ^= 1;
+    *(job.mode == LTBULK_CMAC ? &job.tags : &job.data) = job.out;
+    job.decrypt = true;
+    if (job.padded && !job.data.offsets) { /* only ragged results can lose their padding */
+        for (size_t i = 0; i <= job.count; i++)
+            secured.offsets[i] = (int64_t)(i * job.data.width);
+        job.data = ragged_in(&secured);
+    }
+    run(&job, &opened);
+}
+
+static bool is_block_mode(enum ltbulk_mode mode) {
+    for (size_t i = 0; ltbulk_cipher(i); i++)
+        if (mode != LTBULK_SINGLE_BLOCK && ltbulk_cipher(i)->mode == mode)
+            return false;
+    return true;
+}
+
+static void modes(size_t backend) {
+    for (size_t place = 0; ltbulk_cipher(place); place++) {
+        const struct ltbulk_cipher *cipher = ltbulk_cipher(place);
+        for (enum ltbulk_mode mode = 0; mode < LTBULK_MODE_COUNT; mode++) {
+            if (is_block_mode(cipher->mode) ? !is_block_mode(mode) : mode != cipher->mode)
+                continue;
+            struct ltbulk_job job = {.backend = backend, .cipher = place, .mode = mode};
+            for (unsigned variant = 0; variant < 8; variant++)
+                round_trip(job, variant);
+            report(cipher->name, (int)mode);
+        }
+    }
+}
+
+/* Ids that often repeat: 8-byte numbers, or strings. */
+static struct ltbulk_column random_ids(struct buffer *buffer, bool numbers) {
+    struct ltbulk_column column = numbers ? rows_in(buffer, 8) : ragged_in(buffer);
+    for (size_t i = 0, at = 0; i < MOST_RECORDS; i++) {
+        size_t size = numbers ? 8 : below(20);
+        memset(column.bytes + at, 'x', size);
+        column.bytes[at + below(size + 1)] = 'y';
+        buffer->offsets[i + 1] = (int64_t)(at += size);
+    }
+    return column;
+}
+
+static void look_ups(void) {
+    static struct ltbulk_slot slots[512];
+    for (int variant = 0; variant < 4; variant++) {
+        struct ltbulk_column listed[2], wanted[2];
+        listed[0] = random_ids(&keys, variant & 1);
+        listed[1] = random_ids(&ivs, true);
+        wanted[0] = random_ids(&plain, variant & 1);
+        wanted[1] = random_ids(&ads, true);
+        memset(slots, 0, sizeof slots);
+        struct ltbulk_index index = {slots, 512, {1, 2}, listed, variant & 2 ? 2 : 1, MOST_RECORDS};
+        int64_t first_rows[MOST_RECORDS], rows[MOST_RECORDS];
+        require(!ltbulk_index_build(&index, first_rows), "build the index");
+        require(!ltbulk_index_find(&index, wanted, 0, MOST_RECORDS, rows), "find ids");
+        for (size_t i = 0; i < MOST_RECORDS; i++) {
+            absorb((uint64_t)first_rows[i]);
+            absorb((uint64_t)rows[i]);
+        }
+        report("index", variant);
+    }
+}
+
+static void decoding(enum ltbulk_encoding encoding, const char *digits) {
+    static const char others[] = " :-=x\x80\xff";
+    struct ltbulk_column text = random_ragged(&plain, MOST_RECORDS, 2, 1000),
+                         out = ragged_in(&opened);
+    for (int64_t i = 0; i < text.offsets[MOST_RECORDS]; i++) {
+        const char *from = i < 1000 || below(100) ? digits : others;
+        text.bytes[i] = (uint8_t)from[below(strlen(from))];
+    }
+    uint8_t bad[MOST_RECORDS];
+    require(!ltbulk_decode(encoding, &text, MOST_RECORDS, &out, bad), "decode");
+    absorb_column(&out, MOST_RECORDS);
+    absorb_bytes(bad, MOST_RECORDS);
+    report("decode", (int)encoding);
+
+    text.offsets[MOST_RECORDS] += INT64_C(1) << 32;
+    require(ltbulk_decode(encoding, &text, MOST_RECORDS, &out, bad) < 0,
+            "refuse an offset whose low 32 bits are in range");
+}
+
+static void hex_encoding(void) {
+    for (size_t size = 0; size < 100; size++) {
+        ltbulk_encode_hex(opened.bytes, random_rows(&plain, 1, size).bytes, size);
+        absorb_bytes(opened.bytes, 2 * size);
+    }
+    report("encode", LTBULK_HEX);
+}
+
+int main(int argc, char **argv) {
+    size_t backend = 0;
+    for (const char *name; (name = ltbulk_backend_name(backend)); backend++) {
+        if (argc == 1 && ltbulk_backend_usable(backend))
+            puts(name);
+        if (argc > 1 && !strcmp(name, argv[1]))
+            break;
+    }
+    if (argc == 1)
+        return 0;
+    require(ltbulk_backend_usable(backend), "find the back end");
+    modes(backend);
+    look_ups();
+    decoding(LTBULK_HEX, "0123456789abcdefABCDEF");
+    decoding(LTBULK_BASE64, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+    hex_encoding();
+    return 0;
+}

@@ -1,0 +1,55 @@
+"""Every cipher in every mode, as the package lists them, for tests that compare it with itself."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+import ltbulk
+from ltbulk import _native
+
+BLOCK_MODES = ["single", "ecb", "cbc", "ctr", "cmac"]
+
+
+class Operation(NamedTuple):
+    name: str
+    mode: str
+
+    def __str__(self):
+        return f"{self.name}-{self.mode}"
+
+    def digest(self, count, **options):
+        """Secure some seeded records, check that they come back, and digest what was sent."""
+        name, cipher, rng = self.name, ltbulk.Cipher(self.name), np.random.default_rng(count)
+        keys = rng.integers(0, 256, (count, cipher.key_size), np.uint8)
+        iv = rng.integers(0, 256, (count, cipher.block_size), np.uint8)
+        offsets = np.cumsum([0, *rng.integers(0, 50, count)])
+        plain = ltbulk.Ragged(rng.bytes(offsets[-1]), offsets).tolist()
+        options["key_index"] = rng.permutation(count)
+        if self.mode == "cmac":
+            sent = ltbulk.cmac(name, plain, keys, **options)
+            assert ltbulk.verify_cmac(name, plain, keys, sent, **options).all()
+        elif self.mode == "single":
+            sent = ltbulk.encrypt(name, iv, keys, **options)
+            assert (ltbulk.decrypt(name, sent, keys, **options) == iv).all()
+        elif self.mode == "aead":
+            sent = ltbulk.seal(name, plain, keys, nonce=iv, ad=plain, **options)
+            assert ltbulk.unseal(name, sent, keys, nonce=iv, ad=plain, **options) == plain
+        else:
+            mode = {
+                "ecb": ltbulk.ECB(padding="pkcs7"),
+                "cbc": ltbulk.CBC(iv, padding="pkcs7"),
+                "ctr": ltbulk.CTR(iv),
+            }[self.mode]
+            sent = ltbulk.encrypt(name, plain, keys, mode=mode, **options)
+            assert ltbulk.decrypt(name, sent, keys, mode=mode, **options) == plain
+        return hashlib.sha256(b"".join(map(bytes, sent))).hexdigest()
+
+
+OPERATIONS = [
+    Operation(cipher.name, mode)
+    for cipher in _native.CIPHERS
+    for mode in (BLOCK_MODES if cipher.mode == _native.SINGLE_BLOCK else ["aead"])
+]
+#: Records enough for a narrow kernel, and for the widest tile.
+COUNTS = [2, 600]
