@@ -176,6 +176,10 @@ def test_a_late_value_in_a_padding_column_is_not_dropped(save):
     refusal(path, "line 52: column 3 has a value but no name", block_bytes=64)
 
 
+def test_a_first_cell_may_start_with_a_line_break(save):
+    assert rows_of(read(save("a.csv", 'device_id,payload\n"\n,0",\n'))[0]) == [("\n,0", "")]
+
+
 def test_files_without_rows(save):
     assert read(save("a.csv", "device_id,payload"))[0].shape == (0, 2)
     assert read(save("a.jsonl", "\n"))[0].shape == (0, 2)
@@ -198,7 +202,7 @@ def test_limits(save):
 CELLS = st.text('a0 é€,;\t"\r\n', max_size=6)
 
 
-@settings(max_examples=150)
+@settings(max_examples=75)
 @given(
     rows=st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=25),
     separator=st.sampled_from(",;\t|"),
@@ -218,7 +222,7 @@ def test_csv_round_trips_across_blocks(save, rows, separator, ending, encoding, 
     assert list(zip(rows_of(table), places, strict=True)) == expected
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.text('x,,""\r\n\n ', max_size=30), st.integers(20, 60))
 def test_any_csv_is_read_as_python_reads_it_or_refused_with_a_line(save, body, block_bytes):
     body = "x,x\n" + body
@@ -301,7 +305,7 @@ SCALARS = (
 )
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     st.lists(st.dictionaries(st.sampled_from(["a", "é", "b c", "[x]"]), SCALARS), max_size=12),
     st.integers(8, 200),

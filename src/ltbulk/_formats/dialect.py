@@ -1,6 +1,7 @@
 """Finds a CSV or TSV file's header, and with it the separator."""
 
 import csv
+import io
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,10 +30,9 @@ def is_blank(line: str) -> bool:
 
 def find_header(top: Block, request: Request, location: Location) -> Header:
     """The first line that has the named columns, else the one that comes nearest."""
-    pieces = top.text.splitlines(keepends=True)[: MAX_HEADER_LINE + 1]
-    lines = [piece.decode() for piece in pieces]
+    lines = _first_lines(top)
     nearest, best = None, (-1, 0)
-    for at, line in enumerate(lines[:MAX_HEADER_LINE]):
+    for at, line in enumerate(lines):
         if is_blank(line):
             continue
         for header in _readings(lines, at):
@@ -61,15 +61,20 @@ def find_header(top: Block, request: Request, location: Location) -> Header:
 
 def fit_to_rows(header: Header, body: Block) -> list[str]:
     """The header's cells, allowing for final separators that only it or only the rows have."""
-    lines = (line.decode() for line in body.text.splitlines(keepends=True)[:MAX_HEADER_LINE])
+    rows = csv.reader(_first_lines(body), delimiter=header.separator)
     try:
-        row = next(csv.reader(itertools.dropwhile(is_blank, lines), delimiter=header.separator))
+        row = next(row for row in rows if not is_blank("".join(row)))
     except (csv.Error, StopIteration):
         return header.cells
     shared = min(len(row), len(header.cells))
     if len(row) > MAX_COLUMNS or "".join(row[shared:] + header.cells[shared:]).strip():
         return header.cells
     return header.cells[:shared] + [""] * (len(row) - shared)
+
+
+def _first_lines(block: Block) -> list[str]:
+    text = io.TextIOWrapper(io.BytesIO(block.text), "utf-8", newline="")
+    return list(itertools.islice(text, MAX_HEADER_LINE))
 
 
 def _readings(lines: list[str], at: int) -> Iterator[Header]:

@@ -101,8 +101,9 @@ def _locate_in_s3(address: str) -> Location:
     bucket = path.partition("/")[0]
     if not bucket:
         raise ValueError("an s3:// address needs a bucket, as in s3://bucket/keys.parquet")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    if region and "region=" not in options and _has_own_endpoint():
+    if "region=" not in options and (_has_own_endpoint() or "endpoint_override=" in options):
+        # Without a region, pyarrow would ask Amazon about a bucket that is elsewhere.
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
         options += f"{'&' if options else '?'}region={quote(region)}"
     # Only the bucket goes through the URI parser: names are literal, as in the AWS tools.
     uri = f"s3://{quote(login, safe=':@%')}{quote(bucket)}{options}"
