@@ -180,3 +180,13 @@ def test_faults_of_every_row_are_explained():
     assert "no mode is given" in diagnosis(Decryptor("gift64", keys=RING), columns)
     padded = Decryptor("gift64", keys=RING, mode="ecb", padding="pkcs7")
     assert "padding" in diagnosis(padded, {"device_id": IDS[:1], "payload": [BLOCK]})
+
+
+def test_spaces_around_ids_do_not_count_with_a_text_key_file(tmp_path):
+    path = tmp_path / "padded.csv"
+    path.write_text(f"key,device_id\n{'00' * 16}, dev-7\n")
+    table = pa.table(
+        {"device_id": [" dev-7", "dev-7", "dev-7 ", "dev 7"], "payload": [bytes(8)] * 4}
+    )
+    statuses = Decryptor("gift64", keys=path)(table)["status"].to_pylist()
+    assert statuses == ["ok", "ok", "ok", "unknown_key"]

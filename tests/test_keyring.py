@@ -202,6 +202,12 @@ def test_it_keeps_its_keys_to_itself():
             spread(ring)
 
 
+def test_a_key_in_place_of_a_location_is_not_shown():
+    with pytest.raises(ValueError, match="looks like a key") as caught:
+        Keyring.read("c0ffee" * 4)
+    assert "c0ffee" not in str(caught.value)
+
+
 def test_read(tmp_path):
     path = tmp_path / "keys.csv"
     path.write_text(f"serial,version,secret\n0012,1,{'ab' * 16}\n12,1,{'CD' * 16}\n")

@@ -25,6 +25,11 @@ def describe_name(value: object) -> str:
     return f"a string of {len(value)} characters"
 
 
+def looks_like_a_key(text: str) -> bool:
+    """Whether it is all hex or base64, and long enough."""
+    return bool(re.fullmatch(r"(?i)(0x)?([0-9a-f]{2}[ :-]?){10,}|[a-z0-9+/_-]{14,}=+", text))
+
+
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
     """Checks an integer option. Booleans and floats are refused, not converted."""
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):

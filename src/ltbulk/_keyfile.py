@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ._arrow import as_ragged, holds_bytes, plain_column
-from ._describe import describe, one_of
+from ._describe import describe, looks_like_a_key, one_of
 from ._formats.headers import show_name
 from ._formats.locations import Location, locate
 from ._formats.reading import open_table
@@ -87,6 +87,8 @@ def read_key_file(
         numbers: Further columns to read, if the file has them.
     """
     one_of("key_encoding", encoding, ENCODINGS)
+    if looks_like_a_key(os.fsdecode(location)):
+        raise ValueError("location must name a key file, got what looks like a key")
     source = locate(location)
     with open_table(source, [*ids, *keys], only=True, optional=numbers) as reader:
         table = pa.Table.from_batches(reader, reader.schema)

@@ -84,7 +84,7 @@ def test_each_worker_loads_the_keys_once(spark, key_file, tmp_path):
 
     class Watched(Decryptor):
         def __call__(self, batch):
-            loading = vars(self._keys.load()).setdefault("mark", uuid.uuid4())
+            loading = vars(self._opener.load()).setdefault("mark", uuid.uuid4())
             with log.open("a") as file:
                 print(os.getpid(), loading, file=file)
             # Holding the first task makes Spark start the second in another process.

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._arrow import require_pyarrow
 from .._backends import choose_backend
-from .._cipher import Cipher
 from .._errors import Status
 from ._messages import say, with_options
 from ._options import add_job_options, job_keywords
@@ -117,8 +116,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from ..tables._plan import plan
 
     start = time.perf_counter()
-    cipher_keywords, keywords = job_keywords(arguments)
-    job = Decryptor(Cipher(**cipher_keywords), **keywords)
+    job = Decryptor(**job_keywords(arguments))
     backend = choose_backend(arguments.backend)
     source, target, key_file = map(locate, (arguments.input, arguments.output, arguments.keys))
     work = plan(source, target, key_file, overwrite=arguments.overwrite, resume=arguments.resume)

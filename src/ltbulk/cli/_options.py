@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._cipher import find_cipher
+from .._cipher import Cipher, find_cipher
 from ._parser import Parser, whole_number
 
 
@@ -72,9 +72,10 @@ def add_job_options(parser: Parser) -> None:
             )
 
 
-def job_keywords(arguments: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that were given, for Cipher and for Decryptor, which know the defaults."""
+def job_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Decryptor's, as far as they were given: it knows the defaults."""
     given = {name: value for name in KEYWORDS if (value := getattr(arguments, name)) is not None}
-    cipher = {name: given.pop(name) for name, *_ in _CIPHER if name in given}
-    cipher["name"] = find_cipher(cipher.pop("cipher")).name
-    return cipher, given
+    if (shares := given.pop("shares", 1)) > 1:
+        orders = {name: given.pop(name) for name in ("key_order", "block_order") if name in given}
+        given["cipher"] = Cipher(find_cipher(given["cipher"]).name, shares=shares, **orders)
+    return given

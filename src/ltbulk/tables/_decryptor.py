@@ -12,20 +12,20 @@ from numpy.typing import NDArray
 
 from .._arrow import from_ragged
 from .._backends import choose_backend
-from .._cipher import Cipher
+from .._cipher import Cipher, Order, find_cipher
 from .._describe import describe, one_of, whole_number
 from .._errors import Status
 from .._ragged import Ragged
 from .._text import ENCODINGS
 from ..keyring import Keyring
+from ..lorawan import Devices
 from ._cells import emptied, sizes
 from ._columns import BYTES, Holds, check_column, holds, quoted, read_bytes
-from ._diagnosis import Sample, diagnose
 from ._faults import STATUS_TYPE, Faults
 from ._fields import Fields
-from ._keys import KeyColumns, key_source
-from ._parts import split_list
-from ._schemes import Messages, SchemeOptions, scheme_for
+from ._lorawan import LoRaWAN, is_lorawan
+from ._openers import Batch, ById, Opener
+from ._schemes import SchemeOptions
 
 #: A table is decrypted in slices, which bounds the working memory.
 _ROWS_PER_SLICE = 1 << 18
@@ -36,6 +36,17 @@ def _check_names(**names: object) -> None:
     for option, name in names.items():
         if not isinstance(name, str):
             raise TypeError(f"{option} must be a string, got {describe(name)}")
+
+
+def _with_orders(cipher: str | Cipher, orders: dict[str, Any]) -> str | Cipher:
+    given = {option: order for option, order in orders.items() if order != "spec"}
+    if not given:
+        return cipher
+    if is_lorawan(cipher) or isinstance(cipher, Cipher):
+        raise ValueError(
+            f"{next(iter(given))} is for the name of a block cipher; a Cipher has its own"
+        )
+    return Cipher(find_cipher(cipher).name, **given)
 
 
 class Decryptor:
@@ -49,8 +60,8 @@ class Decryptor:
     keys. docs/tables.md has the details.
 
     Args:
-        cipher: A cipher's name, or a `Cipher`.
-        keys: A `Keyring`, or the location of a key file, which is read on first use.
+        cipher: A cipher's name, a `Cipher`, or ``"lorawan"`` for payloads that are uplink frames.
+        keys: A `Keyring` (for LoRaWAN, `Devices`), or a key file's location, read on first use.
         id: The column of device ids, or several with commas between.
         key_id: The key file's names for those columns, where they differ.
         key: The key file's column of keys.
@@ -68,6 +79,7 @@ class Decryptor:
         tag_size: The size of that CMAC in bytes; a block by default.
         fields: Numbers that lie packed at the plaintext's start: ``"volts:f32le,alarms:u8"``.
         output_prefix: Goes before the names of the added columns.
+        key_order, block_order: Those of `Cipher`, for a cipher that is given by name.
         threads: As for `decrypt`.
         backend: As for `decrypt`. By default each process picks its own.
     """
@@ -76,7 +88,7 @@ class Decryptor:
         self,
         cipher: str | Cipher,
         *,
-        keys: Keyring | str | os.PathLike[str],
+        keys: Keyring | Devices | str | os.PathLike[str],
         id: str = "device_id",
         key_id: str | None = None,
         key: str = "key",
@@ -94,6 +106,8 @@ class Decryptor:
         tag_size: int | None = None,
         fields: str | None = None,
         output_prefix: str = "",
+        key_order: Order = "spec",
+        block_order: Order = "spec",
         threads: int | None = None,
         backend: str | None = None,
     ) -> None:
@@ -107,6 +121,7 @@ class Decryptor:
             "threads": None if threads is None else whole_number("threads", threads, 1),
             "backend": None if backend is None else choose_backend(backend),
         }
+        cipher = _with_orders(cipher, {"key_order": key_order, "block_order": block_order})
         options = SchemeOptions(
             key=key,
             nonce=nonce,
@@ -119,21 +134,13 @@ class Decryptor:
             mac_key=mac_key,
             tag_size=tag_size,
         )
-        self._scheme = scheme = scheme_for(cipher, options)
-
-        self._ids = split_list("id", id)
-        key_ids = self._ids if key_id is None else split_list("key_id", key_id)
-        if len(key_ids) != len(self._ids):
-            raise ValueError(
-                f"key_id must name {len(self._ids)} column(s), as id does, got {len(key_ids)}"
-            )
-        key_columns = KeyColumns(key_ids, scheme.key_columns, key_encoding, scheme.cipher)
-        self._keys = key_source(keys, key_columns)
-
+        self._opener: Opener = (
+            LoRaWAN(options, keys, id, key_id, key_encoding)
+            if is_lorawan(cipher)
+            else ById(cipher, options, keys, id, key_id, key_encoding)
+        )
         #: From the options' names for the columns that are read to the table's.
-        self._spelling = {
-            name: name for name in (*self._ids, payload, *scheme.ad.columns, *scheme.nonce.columns)
-        }
+        self._spelling = {name: name for name in (*self._opener.columns, payload)}
         self._fields = Fields(fields)
         added = [("plaintext", pa.binary()), *self._fields.types, ("status", STATUS_TYPE)]
         self._added = [pa.field(output_prefix + name, kind) for name, kind in added]
@@ -150,13 +157,8 @@ class Decryptor:
         """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
         if not isinstance(input_schema, pa.Schema):
             raise TypeError(f"input_schema must be a pyarrow Schema, got {describe(input_schema)}")
-        spelling = self._spelling
-        for name in self._ids:
-            advice = "; floats cannot hold every id, so use nullable integers or text"
-            check_column(input_schema, spelling[name], "id", (Holds.INTEGERS, *BYTES), advice)
-        check_column(input_schema, spelling[self._payload], "payload", BYTES)
-        self._scheme.ad.check_columns(input_schema, spelling)
-        self._scheme.nonce.check_columns(input_schema, spelling)
+        self._opener.check_columns(input_schema, self._spelling)
+        check_column(input_schema, self._spelling[self._payload], "payload", BYTES)
         for field in self._added:
             if input_schema.get_all_field_indices(field.name):
                 raise ValueError(
@@ -186,28 +188,33 @@ class Decryptor:
         return pa.Table.from_arrays([*data.columns, *map(pa.chunked_array, chunks)], schema=schema)
 
     def __repr__(self) -> str:
-        return f"<Decryptor of {self._scheme.cipher.name} in column {quoted(self._payload)}>"
+        return f"<Decryptor of {self._opener.name} in column {quoted(self._payload)}>"
 
     def _after(self, plaintext: Ragged, faults: Faults) -> list[pa.Array]:
         """The columns that follow the plaintext."""
         return [*self._fields.read(plaintext, faults), faults.column()]
 
-    def _messages(self, data: Any) -> Messages:
-        keys, faults = self._keys.load(), Faults(len(data))
+    def _batch(self, data: Any) -> Batch:
+        faults = Faults(len(data))
         columns = {name: data.column(spelled) for name, spelled in self._spelling.items()}
-        key_index = keys.find([columns[name] for name in self._ids], faults)
         is_text = holds(columns[self._payload].type) is Holds.TEXT
         payload = read_bytes(columns[self._payload], self._encoding if is_text else None, faults)
         if is_text and (empty := sizes(payload) == 0).any():
             # Malformed text decodes to nothing too.
             faults.flag(empty & (faults.status != Status.BAD_ENCODING), Status.MISSING)
-        return Messages(
-            columns, payload, keys.tables, key_index, self._fields.size, faults, self._run_options
+        return Batch(
+            columns,
+            payload,
+            self._payload,
+            self._encoding,
+            self._fields.size,
+            faults,
+            self._run_options,
         )
 
     def _decrypt(self, data: Any) -> tuple[Ragged, Faults]:
-        messages = self._messages(data)
-        plaintext, faults = self._scheme.open(messages), messages.faults
+        batch = self._batch(data)
+        plaintext, faults = self._opener.open(batch), batch.faults
         if self._fields.size:
             # Removing padding can leave a plaintext shorter than its payload promised.
             short = (sizes(plaintext) < self._fields.size) & ~faults.failed
@@ -230,14 +237,11 @@ class Decryptor:
         return view
 
     def _load(self) -> None:
-        self._keys.load()
+        self._opener.load()
 
     def _diagnose(self, batch: Any, counts: Mapping[Status, int]) -> str | None:
         """The likely causes of a run's failures, if they show a pattern. ``batch`` is a sample."""
-        sample = Sample(
-            self._messages(batch), self._ids, self._payload, self._encoding, self._keys.load()
-        )
-        return diagnose(self._scheme, sample, counts)
+        return self._opener.diagnose(self._batch(batch), counts)
 
 
 def _binary_chunks(cells: Ragged, nulls: NDArray[np.bool_]) -> Iterator[pa.Array]:

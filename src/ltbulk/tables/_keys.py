@@ -1,20 +1,27 @@
 """Where a job's keys come from, and loading them once in each process."""
 
 import os
-import re
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from .. import _keyfile
 from .._cipher import Cipher
-from .._describe import describe
+from .._describe import describe, looks_like_a_key
 from ..keyring import Keyring
 from ._matching import DeviceKeys
 
 #: A worker keeps the keys of this many of the jobs that it was sent.
 _JOBS_PER_WORKER = 4
-_KEY_AS_TEXT = re.compile(r"(?i)(0x)?([0-9a-f]{2}[ :-]?){10,}|[a-z0-9+/_-]{14,}=+")
+
+Keys = TypeVar("Keys", covariant=True)
+
+
+class KeyReader(Protocol[Keys]):
+    """Says how a key file is read, and can be pickled."""
+
+    def read(self, location: str) -> Keys: ...
 
 
 class KeyColumns(NamedTuple):
@@ -22,6 +29,13 @@ class KeyColumns(NamedTuple):
     keys: Sequence[str]
     encoding: str
     cipher: Cipher
+
+    def read(self, location: str) -> DeviceKeys:
+        size = self.cipher.key_size
+        file = _keyfile.read_key_file(
+            location, self.ids, self.keys, encoding=self.encoding, key_size=size
+        )
+        return DeviceKeys(file.index(), file.keys, file.place, trimmed=file.from_text)
 
 
 class KeyringSource:
@@ -53,35 +67,31 @@ class KeyringSource:
         return self._ring.__reduce__()  # which refuses, and says what to do
 
 
-class FileSource:
+class FileSource(Generic[Keys]):
     """Pickles as its location, and a random name by which a worker knows it again."""
 
-    def __init__(self, location: str, columns: KeyColumns, name: bytes) -> None:
+    def __init__(self, location: str, columns: KeyReader[Keys], name: bytes) -> None:
         self._location, self._columns, self._name = location, columns, name
-        self._keys: DeviceKeys | None = None
+        self._keys: Keys | None = None
         self._lock = threading.Lock()
 
-    def load(self) -> DeviceKeys:
+    def load(self) -> Keys:
         with self._lock:
             if self._keys is None:
                 self._keys = self._read()
             return self._keys
 
-    def _read(self) -> DeviceKeys:
-        from .._keyfile import read_key_file
-
-        ids, keys, encoding, cipher = self._columns
-        file = read_key_file(self._location, ids, keys, encoding=encoding, key_size=cipher.key_size)
-        return DeviceKeys(file.index(), file.keys, file.place)
+    def _read(self) -> Keys:
+        return self._columns.read(self._location)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SentSource, (self._location, self._columns, self._name)
 
 
-class SentSource(FileSource):
+class SentSource(FileSource[Keys]):
     """An unpickled source. Engines unpickle a job for every task, so its copies share the keys."""
 
-    def _read(self) -> DeviceKeys:
+    def _read(self) -> Keys:
         version = self._file_version()
         with _received_lock:
             known = _received.get(self._name)
@@ -91,7 +101,8 @@ class SentSource(FileSource):
             _received.move_to_end(self._name)
             if len(_received) > _JOBS_PER_WORKER:
                 _received.popitem(last=False)
-        return known.source.load()
+        keys: Keys = known.source.load()
+        return keys
 
     def _file_version(self) -> tuple[object, ...]:
         from .._formats.locations import locate
@@ -103,22 +114,24 @@ class SentSource(FileSource):
 
 class _Received(NamedTuple):
     version: tuple[object, ...]
-    source: FileSource
+    source: FileSource[Any]
 
 
 _received: OrderedDict[bytes, _Received] = OrderedDict()
 _received_lock = threading.Lock()
 
 
-def key_source(keys: object, columns: KeyColumns) -> KeyringSource | FileSource:
+def file_source(keys: object, columns: KeyReader[Keys], alternative: str) -> FileSource[Keys]:
+    expected = f"keys must be a {alternative} or a key file's location"
+    if not isinstance(keys, (str, os.PathLike)):
+        raise TypeError(f"{expected}, got {describe(keys)}")
+    # Refused here already, or it would show in pickles.
+    if looks_like_a_key(location := os.fsdecode(keys)):
+        raise ValueError(f"{expected}, got what looks like a key")
+    return FileSource(location, columns, os.urandom(16))
+
+
+def key_source(keys: object, columns: KeyColumns) -> KeyringSource | FileSource[DeviceKeys]:
     if isinstance(keys, Keyring):
         return KeyringSource(keys, columns)
-    if not isinstance(keys, (str, os.PathLike)):
-        raise TypeError(f"keys must be a Keyring or a key file's location, got {describe(keys)}")
-    location = os.fsdecode(keys)
-    # Refused here, or it would show as a file's name in messages and pickles.
-    if _KEY_AS_TEXT.fullmatch(location):
-        raise ValueError(
-            "keys must be a Keyring or a key file's location, got what looks like a key"
-        )
-    return FileSource(location, columns, os.urandom(16))
+    return file_source(keys, columns, "Keyring")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrow import as_ragged, from_ragged, nulls_of, plain_column
@@ -37,12 +38,21 @@ def missing_ids(column: pa.Array) -> NDArray[np.bool_] | None:
     return empty if nulls is None else empty | nulls
 
 
+def _without_spaces(column: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(column) if holds(column.type) is Holds.TEXT else column
+
+
 class DeviceKeys:
     """The ids, and a table of keys for each of the key file's key columns."""
 
     def __init__(
-        self, index: IdIndex, tables: Mapping[str, Rows], place: Callable[[int], str]
+        self,
+        index: IdIndex,
+        tables: Mapping[str, Rows],
+        place: Callable[[int], str],
+        trimmed: bool = False,
     ) -> None:
+        self._trimmed = trimmed
         self.index, self.tables, self._place = index, tables, place
         self._lists_empty_id = any(
             isinstance(column, Ragged) and not sizes(column).all() for column in index.columns
@@ -54,6 +64,11 @@ class DeviceKeys:
         """Each id's row of the tables. Missing and unknown ids are flagged."""
         rows = self._rows(ids)
         unknown = rows < 0
+        if self._trimmed and unknown.any():
+            # A text key file's ids lost the spaces around them, so the table's may too.
+            again = np.flatnonzero(unknown)
+            rows[again] = self._rows([_without_spaces(plain_column(c).take(again)) for c in ids])
+            unknown = rows < 0
         if self._lists_empty_id or unknown.any():
             faults.flag(unknown, Status.UNKNOWN_KEY)
             for column in ids:
