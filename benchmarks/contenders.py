@@ -53,7 +53,7 @@ def _baseline(baseline: Baseline, count: int) -> Contender:
     return Contender(baseline.label, call, count)
 
 
-def _aes_per_record() -> Contender:
+def aes_per_record() -> Contender:
     records = [(row[:16].tobytes(), row[16:].tobytes()) for row in rows(PYTHON_BATCH, 32)]
 
     def decrypt_each() -> list[bytes]:
@@ -78,7 +78,7 @@ def _memory_copy() -> Contender:
 
 
 def yardsticks(backend: str) -> Group:
-    rivals = [_aes_per_record(), _aes_in_bulk(), _memory_copy()]
+    rivals = [aes_per_record(), _aes_in_bulk(), _memory_copy()]
     return Group("16-byte blocks", "gift128", _ltbulk("gift128", backend, "ltbulk gift128"), rivals)
 
 

@@ -47,9 +47,25 @@ def device_names(numbers: np.ndarray) -> Any:
     return pc.binary_join_element_wise("dev", pa.array(numbers).cast(pa.string()), "-")
 
 
-def bulk_call(name: str, count: int, direction: str = "decrypt", **options: Any) -> Call:
+def uplinks(count: int, devices: int) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """LoRaWAN frames with 12-byte payloads, and the arguments of their Devices."""
+    sessions = _rng.permutation(devices).astype("<u4") * 4093, rows(devices, 16), rows(devices, 16)
+    senders = random_index(count, devices)
+    # Any bytes will do for ciphertext. Each row is the block B0, and then a frame.
+    signed = np.zeros((count, 16 + 21), np.uint8)
+    signed[:, [0, 15, 16, 24]] = 0x49, 21, 0x40, 1
+    signed[:, 6:10] = signed[:, 17:21] = sessions[0][senders].view(np.uint8).reshape(count, 4)
+    signed[:, 10:12] = signed[:, 22:24] = rows(count, 2)
+    signed[:, 25:] = rows(count, 12)
+    mics = ltbulk.cmac("aes128", signed, sessions[1], key_index=senders, tag_size=4)
+    return np.hstack([signed[:, 16:], mics]), sessions
+
+
+def bulk_call(
+    name: str | ltbulk.Cipher, count: int, direction: str = "decrypt", **options: Any
+) -> Call:
     """The yardstick: single blocks with a key each, into ``out``, on one thread by default."""
-    cipher = ltbulk.Cipher(name)
+    cipher = ltbulk.Cipher(name) if isinstance(name, str) else name
     data = rows(count, cipher.block_size)
     keys = options.pop("keys") if "keys" in options else rows(count, cipher.key_size)
     options = {"out": data.copy(), "threads": 1} | options

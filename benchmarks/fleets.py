@@ -1,0 +1,97 @@
+"""AES-128, Ascon and LoRaWAN on one thread, with a key per record.
+
+python -m benchmarks.fleets [SECTION ...] [--backend NAME]
+"""
+
+import functools
+import hmac
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.cmac import CMAC
+
+import ltbulk
+from ltbulk import lorawan
+
+from .contenders import PYTHON_BATCH, aes_per_record
+from .report import report, row
+from .timing import in_turns, ratio
+from .workloads import bulk_call, rows, uplinks
+
+RECORDS = 1 << 16
+
+
+def aes(backend: str) -> None:
+    """aes128 beside a loop over `cryptography`."""
+    row("", "ns per block", "times faster")
+    loop = aes_per_record().call
+    assert loop is not None
+    for direction in ("decrypt", "encrypt"):
+        ours, theirs = in_turns([bulk_call("aes128", RECORDS, direction, backend=backend), loop], 2)
+        row(direction, min(ours) / RECORDS * 1e9, ratio(theirs, ours) * RECORDS / PYTHON_BATCH)
+
+
+def ascon(backend: str) -> None:
+    """ascon-aead128 on 16 bytes with 16 of associated data."""
+    row("", "ns per record", "gift128 blocks")
+    data, keys = rows(RECORDS, 16), rows(RECORDS, 16)
+    options = {
+        "nonce": rows(RECORDS, 16),
+        "ad": rows(RECORDS, 16),
+        "threads": 1,
+        "backend": backend,
+    }
+    sealed = ltbulk.seal("ascon-aead128", data, keys, **options)
+    for function, given in ((ltbulk.unseal, sealed), (ltbulk.seal, data)):
+        call = functools.partial(function, "ascon-aead128", given, keys, **options)
+        ours, blocks = in_turns([call, bulk_call("gift128", RECORDS, backend=backend)], 2)
+        row(function.__name__, min(ours) / RECORDS * 1e9, ratio(ours, blocks))
+
+
+def _open_one(frame: bytes, keys: dict[bytes, tuple[bytes, bytes]]) -> bytes | None:
+    network, application = keys[frame[1:5]]
+    middle = bytes(5) + frame[1:5] + frame[6:8] + bytes(3)
+    mac = CMAC(algorithms.AES(network))
+    mac.update(b"\x49" + middle + bytes([len(frame) - 4]) + frame[:-4])
+    if not hmac.compare_digest(mac.finalize()[:4], frame[-4:]):
+        return None
+    counter = modes.CTR(b"\x01" + middle + b"\x01")
+    return (
+        Cipher(algorithms.AES(application), counter)
+        .decryptor()
+        .update(frame[9 + frame[5] % 16 : -4])
+    )
+
+
+def frames(backend: str) -> None:
+    """LoRaWAN uplinks with 12-byte payloads, beside the same steps on `cryptography`."""
+    row("devices", "ns per frame", "times faster")
+    for count in (10_000, 1_000_000):
+        received, sessions = uplinks(4 * RECORDS, count)
+        call = functools.partial(
+            lorawan.decrypt_uplinks,
+            received,
+            lorawan.Devices(*sessions),
+            threads=1,
+            backend=backend,
+        )
+        up, few = call(), list(map(bytes, received[:PYTHON_BATCH]))
+        keys = {
+            f[1:5]: (bytes(sessions[1][d]), bytes(sessions[2][d]))
+            for f, d in zip(few, up.device, strict=False)
+        }
+
+        def loop(few: list[bytes] = few, keys: dict[bytes, tuple[bytes, bytes]] = keys) -> object:
+            return [_open_one(frame, keys) for frame in few]
+
+        if up.status.any() or loop() != up.data[:PYTHON_BATCH].tolist():
+            raise SystemExit("the two disagree")
+        ours, theirs = in_turns([call, loop], 2)
+        row(
+            f"{count:,}",
+            min(ours) / len(received) * 1e9,
+            ratio(theirs, ours) * len(received) / PYTHON_BATCH,
+        )
+
+
+if __name__ == "__main__":
+    report(__doc__, [aes, ascon, frames])

@@ -1,0 +1,163 @@
+"""Masked ciphers give the results of the plain ones, from fresh masks."""
+
+import os
+import pickle
+
+import numpy as np
+import pytest
+from cryptography.hazmat.primitives import ciphers
+from helpers import BLOCK_CIPHERS, assert_same, key_per_block, refused
+
+import ltbulk
+from ltbulk import CBC, CTR, ECB, Cipher, _native, _threads, split_keys
+
+
+def masked(name, **options):
+    return Cipher(name, shares=4 if name == "aes128" else 3, **options)
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).integers(0, 256, shape, np.uint8)
+
+
+def messages(count):
+    return [noise(i + 1, 3)[-1].tobytes() * (i % 13) for i in range(count)]
+
+
+def test_every_cipher_on_every_back_end(name, backend, direction):
+    batch = key_per_block(name, 513 if "512" in backend else 257, direction)
+    assert_same(batch.run(cipher=masked(name), backend=backend), batch.expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "shares"),
+    [("aes128", 8), ("gift64", 2), ("gift128", 10), *(("fantomas", n) for n in range(2, 11))],
+)
+def test_share_counts(name, shares, backend):
+    batch, cipher = key_per_block(name, 9), Cipher(name, shares=shares)
+    for keys in (batch.keys, split_keys(batch.keys, shares)):
+        assert_same(batch.run(cipher=cipher, keys=keys, backend=backend), batch.expected)
+
+
+@pytest.mark.parametrize("name", ["present80", "gift128", "aes128"])
+def test_split_keys_in_every_pattern(name, keying):
+    batch, cipher = keying(name, 600), masked(name)
+    assert_same(
+        batch.run(cipher=cipher, keys=split_keys(batch.keys, cipher.shares)), batch.expected
+    )
+
+
+@pytest.mark.parametrize(
+    "orders", [{}, {"key_order": "swap16", "block_order": "reversed"}], ids=["spec", "reordered"]
+)
+@pytest.mark.parametrize("name", ["piccolo80", "giftb128", "aes128"])
+@pytest.mark.parametrize("backend", [ltbulk.backends()[0], "portable"])
+def test_modes(name, orders, backend):
+    plain, cipher, data = Cipher(name, **orders), masked(name, **orders), messages(70)
+    keys, ivs = noise(70, plain.key_size), noise(71, plain.block_size)[1:]
+    split = split_keys(keys, cipher.shares)
+    for mode in (ECB(padding="pkcs7"), CBC(ivs, padding="pkcs7"), CTR(ivs)):
+        encrypted = ltbulk.encrypt(plain, data, keys, mode=mode)
+        assert ltbulk.encrypt(cipher, data, split, mode=mode, backend=backend) == encrypted
+        assert ltbulk.decrypt(cipher, encrypted, keys, mode=mode, backend=backend) == data
+    tags = ltbulk.cmac(plain, data, keys, tag_size=5)
+    assert_same(ltbulk.cmac(cipher, data, split, tag_size=5, backend=backend), tags)
+    tags[3, 4] ^= 1
+    passed = ltbulk.verify_cmac(cipher, data, split, tags, tag_size=5, backend=backend)
+    assert np.flatnonzero(~passed).tolist() == [3]
+
+
+@pytest.mark.parametrize("shares", [2, 5])
+@pytest.mark.parametrize("ragged", [True, False])
+def test_gift_cofb(shares, ragged, backend):
+    data = messages(70) if ragged else ltbulk.Ragged(noise(70 * 20), range(0, 1401, 20)).tolist()
+    keys, cipher = noise(70, 16), Cipher("gift-cofb", shares=shares)
+    options = {"nonce": noise(71, 16)[1:], "ad": data[::-1], "backend": backend}
+    sealed = ltbulk.seal("gift-cofb", data, keys, **options)
+    assert ltbulk.seal(cipher, data, keys, **options) == sealed
+    sealed[5] = bytes(len(sealed[5]))
+    opened, status = ltbulk.try_unseal(cipher, sealed, split_keys(keys, shares), **options)
+    assert opened == [*data[:5], b"", *data[6:]]
+    assert np.flatnonzero(status).tolist() == [5]
+
+
+def test_split_keys():
+    keys = noise(300, 10)
+    split = split_keys(keys, 3)
+    assert (split.shape, split.dtype) == ((300, 3, 10), np.uint8)
+    assert_same(np.bitwise_xor.reduce(split, axis=1), keys)
+    assert (
+        len({share.tobytes() for share in [*split.reshape(-1, 10), *split_keys(keys, 3)[0], *keys]})
+        == 1203
+    )
+    assert split_keys(bytes(16), 2).shape == (1, 2, 16)
+    assert split_keys(keys[:0], 2).shape == (0, 2, 10)
+    for shares in (1, 11, 2.0, True):
+        with refused("shares"):
+            split_keys(keys, shares)
+
+
+@pytest.mark.parametrize(
+    "cipher", ["gift64", Cipher("gift64", shares=2), Cipher("present80", shares=3)], ids=repr
+)
+def test_split_keys_must_suit_the_cipher(cipher):
+    with refused("keys"):
+        ltbulk.decrypt(cipher, noise(4, 8), split_keys(noise(4, 16), 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "shares"),
+    [("aes128", 2), ("aes128", 6), ("ascon-aead128", 2), *((n, 11) for n in BLOCK_CIPHERS)],
+)
+def test_other_combinations_are_refused_by_name(name, shares):
+    with pytest.raises(ValueError, match=f"shares.*{name}"):
+        Cipher(name, shares=shares)
+
+
+def test_shares_are_part_of_a_cipher():
+    cipher = Cipher("fantomas", shares=np.int8(4))
+    assert repr(cipher) == "Cipher('fantomas', shares=4)"
+    assert pickle.loads(pickle.dumps(cipher)) == cipher != Cipher("fantomas")
+
+
+@pytest.mark.parametrize("first", [0, 2**32 - 2])
+def test_the_generator_is_chacha20_in_every_lane(backend, first):
+    seed, steps = noise(32).tobytes(), 4
+    lanes = _native.generate(backend, np.empty(0, np.uint8), seed, 0, steps) // 4
+    words = np.zeros((steps, 16, lanes, 4), np.uint8)
+    _native.generate(backend, words, seed, first, steps)
+    assert lanes >= 2
+    for step, lane in np.ndindex(steps, lanes):
+        nonce = (first + step).to_bytes(8, "little") + lane.to_bytes(8, "little")
+        stream = ciphers.Cipher(ciphers.algorithms.ChaCha20(seed, nonce), None).encryptor()
+        assert words[step, :, lane].tobytes() == stream.update(bytes(64))
+
+
+def test_the_generator_gives_the_published_block(backend):
+    """RFC 8439, appendix A.1, vector 1."""
+    lanes = _native.generate(backend, np.empty(0, np.uint8), bytes(32), 0, 1) // 4
+    words = np.zeros((16, lanes, 4), np.uint8)
+    _native.generate(backend, words, bytes(32), 0, 1)
+    assert words[:4, 0].tobytes().hex() == "76b8e0ada0f13d90405d6ae55386bd28"
+
+
+def test_each_call_and_thread_asks_the_system_for_a_seed(monkeypatch):
+    sizes, urandom = [], os.urandom
+    monkeypatch.setattr(os, "urandom", lambda size: sizes.append(size) or urandom(size))
+    monkeypatch.setattr(_threads, "BLOCKS_PER_THREAD", 16)
+    batch = key_per_block("gift64", 100)
+    for threads in (1, 1, 3):
+        assert_same(batch.run(cipher=masked("gift64"), threads=threads), batch.expected)
+    assert sizes == [32] * 5
+
+
+def test_without_a_seed_the_call_fails(monkeypatch):
+    def fail(size):
+        raise OSError("no entropy")
+
+    monkeypatch.setattr(os, "urandom", fail)
+    batch = key_per_block("gift64", 3)
+    before = batch.data.copy()
+    with pytest.raises(OSError, match="no entropy"):
+        batch.run(cipher=masked("gift64"), out=batch.data)
+    assert_same(batch.data, before)
