@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from reference import CIPHERS
+from reference import AUTHENTICATED, CIPHERS
 
 import ltbulk
 
-AUTHENTICATED = {"gift-cofb", "ascon-aead128"}
 BLOCK_CIPHERS = [cipher.name for cipher in ltbulk.ciphers() if cipher.name not in AUTHENTICATED]
 DIRECTIONS = ["encrypt", "decrypt"]
 

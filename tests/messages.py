@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from reference import CIPHERS, cofb, modes
+from reference import AUTHENTICATED, CIPHERS, cofb, modes
 
 import ltbulk
 from ltbulk import Ragged, _native
@@ -35,21 +35,25 @@ def narrow_limit(backend, name):
 
 
 class Scheme(NamedTuple):
-    """A cipher in a mode."""
+    """A cipher in a mode. That of an authenticated cipher is "aead"."""
 
     name: str
     mode: str
 
     def __str__(self):
-        return self.name if self.mode == "cofb" else f"{self.name}-{self.mode}"
+        return self.name if self.authenticated else f"{self.name}-{self.mode}"
 
     @property
-    def block_cipher(self):
-        return "giftb128" if self.mode == "cofb" else self.name
+    def authenticated(self):
+        return self.mode == "aead"
+
+    @property
+    def key_size(self):
+        return 16 if self.authenticated else CIPHERS[self.name].key_size
 
     @property
     def block(self):
-        return CIPHERS[self.block_cipher].block_size
+        return 16 if self.authenticated else CIPHERS[self.name].block_size
 
     @property
     def padded(self):
@@ -57,17 +61,18 @@ class Scheme(NamedTuple):
 
     @property
     def has_iv(self):
-        return self.mode.startswith(("cbc", "ctr", "cofb"))
+        return self.mode.startswith(("cbc", "ctr", "aead"))
 
     def fit(self, length):
         """Round a length up to one that the mode takes."""
         return length + -length % self.block if self.mode in ("ecb", "cbc") else length
 
-    def reference(self, key, iv, ad, plain, cipher=None):
-        cipher = cipher or quick(self.block_cipher)
-        if self.mode == "cofb":
-            with mock.patch.object(cofb, "encrypt_b", cipher.encrypt):
-                return cofb.seal(key, iv, ad, plain)
+    def reference(self, key, iv, ad, plain, model=quick):
+        """`model` gives a block cipher's model by its name."""
+        if self.authenticated:
+            with mock.patch.object(cofb, "encrypt_b", model("giftb128").encrypt):
+                return AUTHENTICATED[self.name].seal(key, iv, ad, plain)
+        cipher = model(self.name)
         if self.mode == "cmac":
             return modes.cmac(cipher, key, plain)
         if self.mode == "ctr":
@@ -79,7 +84,7 @@ class Scheme(NamedTuple):
         return modes.ecb_encrypt(cipher, key, plain)
 
     def options(self, iv, ad):
-        if self.mode == "cofb":
+        if self.authenticated:
             return {"nonce": iv, "ad": ad}
         if self.mode == "cmac":
             return {}
@@ -91,13 +96,14 @@ class Scheme(NamedTuple):
         return {"mode": ltbulk.ECB(padding=padding)}
 
 
-COFB = Scheme("gift-cofb", "cofb")
+AEADS = [Scheme(name, "aead") for name in AUTHENTICATED]
+COFB = Scheme("gift-cofb", "aead")
 BLOCK_MODES = ["ecb", "ecb-pkcs7", "cbc", "cbc-pkcs7", "ctr", "cmac"]
 
 
-def schemes(names, modes=(*BLOCK_MODES, "cofb")):
-    found = [Scheme(name, mode) for name in names for mode in modes if mode != "cofb"]
-    return found + [COFB] * ("cofb" in modes)
+def schemes(names, modes=(*BLOCK_MODES, "aead")):
+    found = [Scheme(name, mode) for name in names for mode in modes if mode != "aead"]
+    return found + AEADS * ("aead" in modes)
 
 
 def each(found):
@@ -137,9 +143,9 @@ def flipped(value, bit):
 
 
 @functools.cache
-def _key_table(name):
-    rng = random.Random(name)
-    return [rng.randbytes(CIPHERS[name].key_size) for _ in range(TABLE_SIZE)]
+def _key_table(key_size):
+    rng = random.Random(key_size)
+    return [rng.randbytes(key_size) for _ in range(TABLE_SIZE)]
 
 
 @functools.cache
@@ -147,7 +153,7 @@ def _message(scheme, length, ad_length, variant, one_key):
     rng = random.Random(f"{scheme} {length} {ad_length} {variant}")
     row = 0 if one_key else rng.randrange(TABLE_SIZE)
     iv, ad, plain = rng.randbytes(scheme.block), rng.randbytes(ad_length), rng.randbytes(length)
-    key = _key_table(scheme.block_cipher)[row]
+    key = _key_table(scheme.key_size)[row]
     return row, iv, ad, plain, scheme.reference(key, iv, ad, plain)
 
 
@@ -170,17 +176,19 @@ class Messages:
         given = {"keys": self.keys, "key_index": self.key_index, "iv": self.iv, "ad": self.ad}
         given |= changes
         options = self.scheme.options(given.pop("iv"), given.pop("ad"))
-        return function(self.scheme.name, data, given.pop("keys"), *tags, **options | given)
+        cipher = given.pop("cipher", self.scheme.name)
+        return function(cipher, data, given.pop("keys"), *tags, **options | given)
 
     def secure(self, data, **changes):
-        function = {"cofb": ltbulk.seal, "cmac": ltbulk.cmac}.get(self.scheme.mode, ltbulk.encrypt)
+        function = {"aead": ltbulk.seal, "cmac": ltbulk.cmac}.get(self.scheme.mode, ltbulk.encrypt)
         return self.call(function, data, **changes)
 
     def open(self, data, **changes):
-        return self.call(ltbulk.unseal if self.scheme == COFB else ltbulk.decrypt, data, **changes)
+        function = ltbulk.unseal if self.scheme.authenticated else ltbulk.decrypt
+        return self.call(function, data, **changes)
 
     def try_open(self, data, **changes):
-        function = ltbulk.try_unseal if self.scheme == COFB else ltbulk.try_decrypt
+        function = ltbulk.try_unseal if self.scheme.authenticated else ltbulk.try_decrypt
         return self.call(function, data, **changes)
 
     def verify(self, data, tags, **changes):
@@ -188,7 +196,7 @@ class Messages:
 
     def check(self, pack=Ragged.from_list, note="", **changes):
         """Assert that both directions agree with the reference."""
-        if self.scheme == COFB and "ad" not in changes:
+        if self.scheme.authenticated and "ad" not in changes:
             changes["ad"] = pack(self.ad)
         assert_records(self.secure(pack(self.plain), **changes), self.secured, f"(forward) {note}")
         if self.scheme.mode == "cmac":
@@ -201,7 +209,7 @@ class Messages:
 def messages(scheme, lengths, keying="each", ad_lengths=None):
     """Draw messages from a cached few of each length, with no period, so exchanged lanes show."""
     lengths = [scheme.fit(length) for length in lengths]
-    if scheme != COFB:
+    if not scheme.authenticated:
         ad_lengths = [0] * len(lengths)
     elif ad_lengths is None:
         ad_lengths = [length * 7 % 37 for length in lengths]
@@ -211,7 +219,7 @@ def messages(scheme, lengths, keying="each", ad_lengths=None):
         for length, ad in zip(lengths, ad_lengths, strict=True)
     ]
     picks, ivs, ads, plain, secured = map(list, zip(*drawn, strict=True))
-    table, index = rows(_key_table(scheme.block_cipher)), np.array(picks)
+    table, index = rows(_key_table(scheme.key_size)), np.array(picks)
     keys = {"each": table[index], "one": table[:1], "table": table}[keying]
     index = index if keying == "table" else None
     return Messages(scheme, keys, index, rows(ivs), ads, plain, secured)

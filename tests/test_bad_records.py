@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import refused
 from messages import (
+    AEADS,
     COFB,
     REVERSIBLE,
     SIZED,
@@ -123,7 +124,7 @@ def test_unknown_keys_in_place(scheme):
 @each([scheme for scheme in REVERSIBLE if scheme.mode != "ctr"])
 def test_bad_lengths(scheme, backend):
     batch = messages(scheme, mixed_lengths(N))
-    sizes = range(16) if scheme == COFB else [1, scheme.block - 1, scheme.block + 1, 99]
+    sizes = range(16) if scheme.authenticated else [1, scheme.block - 1, scheme.block + 1, 99]
     sizes = [*sizes, *[0] * scheme.padded]
     for i, row in enumerate(BAD_ROWS):
         batch.secured[row] = b"\x01" * sizes[i % len(sizes)]
@@ -152,16 +153,17 @@ def test_with_no_mode_a_record_is_exactly_one_block(sized_name, backend):
 @each([scheme for scheme in REVERSIBLE if scheme.mode != "ctr"])
 def test_impossible_fixed_width_refuses_the_whole_call(scheme):
     batch = messages(scheme, [16] * 3)
-    for width in [7, 15] + [0] * (scheme.padded or scheme == COFB):
+    for width in [7, 15] + [0] * (scheme.padded or scheme.authenticated):
         for function in (batch.open, batch.try_open):
             with refused("data", width):
                 function(np.zeros((3, width), np.uint8))
 
 
+@each(AEADS)
 @pytest.mark.parametrize("pack", [rows, Ragged.from_list, list])
-def test_forged_tags(pack, backend):
+def test_forged_tags(scheme, pack, backend):
     lengths = [21] * N if pack is rows else [*mixed_lengths(N - 1), 3000]
-    batch = messages(COFB, lengths)
+    batch = messages(scheme, lengths)
     for row in BAD_ROWS:
         # Only the tag changes, so the plaintext that must not be released is the true one.
         batch.secured[row] = flipped(batch.secured[row], -1 - row % 128)
@@ -177,18 +179,20 @@ def assert_not_in_traceback(caught, secret):
     assert not any(secret in array.tobytes() for array in arrays)
 
 
+@each(AEADS)
 @pytest.mark.parametrize("pack", [rows, Ragged.from_list])
-def test_a_traceback_holds_no_unverified_plaintext(pack):
-    batch = messages(COFB, [40] * 3)
+def test_a_traceback_holds_no_unverified_plaintext(scheme, pack):
+    batch = messages(scheme, [40] * 3)
     batch.secured[1] = flipped(batch.secured[1], -1)
     with pytest.raises(AuthenticationError) as caught:
         batch.open(pack(batch.secured))
     assert_not_in_traceback(caught, batch.plain[1][:8])
 
 
+@each(AEADS)
 @pytest.mark.parametrize("pack", [rows, Ragged.from_list])
-def test_a_call_that_ends_early_leaves_no_plaintext(pack):
-    batch = messages(COFB, [40] * N)
+def test_a_call_that_ends_early_leaves_no_plaintext(scheme, pack):
+    batch = messages(scheme, [40] * N)
     ad = Ragged.from_list(batch.ad)
     ad.offsets[-1] += 1
     with refused("offsets") as caught:
@@ -225,10 +229,10 @@ def test_every_malformed_padding(scheme, pack, backend):
     assert_outcome(batch, data, faults, backend=backend)
 
 
-@each([*PADDED, COFB])
+@each([*PADDED, *AEADS])
 def test_the_lowest_of_several_faults_applies(scheme):
     batch = messages(scheme, [32] * 6, "table")
-    last = Status.BAD_TAG if scheme == COFB else Status.BAD_PADDING
+    last = Status.BAD_TAG if scheme.authenticated else Status.BAD_PADDING
     for row in (1, 2, 3, 4):
         batch.secured[row] = batch.secured[row][: 7 if row < 3 else 16]
     batch.key_index[[1, 3]] = -1
@@ -236,10 +240,10 @@ def test_the_lowest_of_several_faults_applies(scheme):
     assert_outcome(batch, batch.secured, faults)
 
 
-@each([*PADDED, COFB])
+@each([*PADDED, *AEADS])
 def test_one_failed_message_comes_back_empty(scheme):
     batch = messages(scheme, [32])
-    last = Status.BAD_TAG if scheme == COFB else Status.BAD_PADDING
+    last = Status.BAD_TAG if scheme.authenticated else Status.BAD_PADDING
     for size, expected in ((7, Status.BAD_LENGTH), (32, last)):
         result, status = batch.try_open(batch.secured[0][:size])
         assert (result, status.tolist()) == (b"", [expected])

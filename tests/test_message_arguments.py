@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import as_items, refused
 from messages import (
+    AEADS,
     COFB,
     REVERSIBLE,
     SIZED,
@@ -98,8 +99,9 @@ def test_flat_data_is_one_record(scheme, pack, length):
         assert bytes(result) == expected
 
 
-def test_items_that_are_only_a_tag():
-    batch = messages(COFB, [0] * 3)
+@each(AEADS)
+def test_items_that_are_only_a_tag(scheme):
+    batch = messages(scheme, [0] * 3)
     result = batch.open(as_items(rows(batch.secured)))
     assert (result.shape, result.dtype.kind, result.itemsize) == ((3,), "V", 0)
     assert_records(batch.secure(result), batch.secured)
@@ -119,7 +121,7 @@ def test_no_records(scheme, data, count):
         assert (len(result), status.shape) == (0, (0,))
 
 
-@each(schemes(["present80"], ["cbc", "ctr", "cofb"]))
+@each(schemes(["present80"], ["cbc", "ctr", "aead"]))
 @each_container(FIXED_SIZE)
 def test_keys_and_ivs(scheme, pack):
     for keying, n in (("each", 1), ("each", 5), ("table", 5)):
@@ -146,7 +148,7 @@ def test_one_iv_under_a_key_for_each_record(scheme, pack, backend):
 
 
 def iv_name(scheme):
-    return "nonce" if scheme == COFB else "iv"
+    return "nonce" if scheme.authenticated else "iv"
 
 
 @each(WITH_IV)

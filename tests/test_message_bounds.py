@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 from helpers import fenced
-from messages import COFB, SIZED, assert_records, each, messages, rows, schemes
+from messages import SIZED, assert_records, each, messages, rows, schemes
 
 from ltbulk import Ragged
 
@@ -32,7 +32,7 @@ def check_fenced(batch, edge, ragged, backend):
 def test_every_tail_length(scheme, edge):
     # The code that reads tails is the same for all back ends. Bursts are up to 64 bytes long.
     for length in sorted({scheme.fit(length) for length in range(82)}):
-        ads = [length] * 2 if scheme == COFB else None
+        ads = [length] * 2 if scheme.authenticated else None
         check_fenced(messages(scheme, [70, length], ad_lengths=ads), edge, True, None)
         if length < 34:
             check_fenced(messages(scheme, [length] * 2, ad_lengths=ads), edge, False, None)

@@ -3,7 +3,7 @@
 from helpers import BLOCK_CIPHERS
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from messages import BLOCK_MODES, COFB, Messages, Scheme, assert_records, each, quick, schemes
+from messages import AEADS, BLOCK_MODES, Messages, Scheme, assert_records, each, quick, schemes
 from reference import CIPHERS, modes
 
 import ltbulk
@@ -15,18 +15,17 @@ def exactly(size):
     return st.binary(min_size=size, max_size=size)
 
 
-@each([*schemes(["any"], BLOCK_MODES), COFB])
+@each([*schemes(["any"], BLOCK_MODES), *AEADS])
 @settings(max_examples=15)
 @given(data=st.data())
 def test_agrees_with_the_reference(scheme, data):
-    if scheme != COFB:
+    if not scheme.authenticated:
         scheme = Scheme(data.draw(st.sampled_from(BLOCK_CIPHERS)), scheme.mode)
-    cipher = CIPHERS[scheme.block_cipher]
     plain = st.integers(0, 50).map(scheme.fit).flatmap(exactly)
-    record = st.tuples(exactly(cipher.key_size), exactly(scheme.block), st.binary(), plain)
+    record = st.tuples(exactly(scheme.key_size), exactly(scheme.block), st.binary(), plain)
     records = data.draw(st.lists(record, min_size=1, max_size=4))
     keys, ivs, ads, plain = map(list, zip(*records, strict=True))
-    secured = [scheme.reference(*record, cipher) for record in records]
+    secured = [scheme.reference(*record, CIPHERS.get) for record in records]
     batch = Messages(scheme, keys, None, ivs, ads, plain, secured)
     for backend in ltbulk.backends():
         batch.check(list, backend=backend)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from messages import (
-    COFB,
+    AEADS,
     REVERSIBLE,
     SIZED,
     assert_records,
@@ -31,7 +31,7 @@ def test_many_records(scheme, backend):
     messages(scheme, [21] * 1100).check(rows, **options)
 
 
-@each(schemes(["present80", "gift128"], ["ecb-pkcs7", "cbc", "ctr", "cofb"]))
+@each(schemes(["present80", "gift128"], ["ecb-pkcs7", "cbc", "ctr", "aead"]))
 @pytest.mark.parametrize("threads", [2, 7])
 def test_a_few_long_records(scheme, threads, backend):
     options = {"threads": threads, "backend": backend}
@@ -82,8 +82,9 @@ def test_unknown_key(scheme, pack, n):
     assert_records(result, batch.plain)
 
 
-def test_forgeries_in_every_thread():
-    batch = messages(COFB, mixed_lengths(1100))
+@each(AEADS)
+def test_forgeries_in_every_thread(scheme):
+    batch = messages(scheme, mixed_lengths(1100))
     for row in range(0, 1100, 7):
         batch.secured[row], batch.plain[row] = flipped(batch.secured[row], -1), b""
     assert_records(batch.try_open(batch.secured, threads=4).data, batch.plain)

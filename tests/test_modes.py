@@ -21,7 +21,7 @@ from ltbulk import Ragged
 
 LONG = 8300  # more than the widest tile of 16-byte blocks
 SAME_SIZE = [scheme for scheme in SIZED if scheme.mode in ("ecb", "cbc", "ctr")]
-NARROW = ["gift64", "gift128", "giftb64", "giftb128", "fantomas"]
+NARROW = ["gift64", "gift128", "giftb64", "giftb128", "fantomas", "aes128"]
 
 
 @each(schemes(BLOCK_CIPHERS))
@@ -77,7 +77,7 @@ def test_only_empty_records(scheme, backend):
     batch.check(rows, backend=backend)
 
 
-@each(schemes(NARROW, ["ecb", "cbc", "cmac", "cofb"]))
+@each(schemes(NARROW, ["ecb", "cbc", "cmac", "aead"]))
 @pytest.mark.parametrize("keying", ["each", "one"])
 def test_both_sides_of_the_change_of_kernel(scheme, keying, backend):
     limit, tile = narrow_limit(backend, scheme.name), lanes(backend, scheme.name)
@@ -87,7 +87,7 @@ def test_both_sides_of_the_change_of_kernel(scheme, keying, backend):
             batch.check(rows, f"(n={n})", backend=backend)
 
 
-@each(schemes(NARROW, ["cbc-pkcs7", "cmac", "cofb"]))
+@each(schemes(NARROW, ["cbc-pkcs7", "cmac", "aead"]))
 @pytest.mark.parametrize("keying", ["each", "one"])
 def test_chains_move_to_the_narrow_kernel_as_others_end(scheme, keying, backend):
     # Chains that have ended share narrow tiles with those that go on, and must keep their results.

@@ -1,12 +1,11 @@
 """The Python reference is right, so a test that disagrees with it has found a fault elsewhere."""
 
-import hashlib
 import random
 
 import pytest
 from cryptography.hazmat.primitives import ciphers, cmac, padding
-from known_answers import AEAD, BLOCKS
-from reference import CIPHERS, BlockCipher, cofb, modes
+from known_answers import AEAD, AEAD_FILES, BLOCKS
+from reference import AUTHENTICATED, CIPHERS, BlockCipher, modes
 
 AES_KEY = bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c")
 MESSAGE = random.Random(0).randbytes(80)
@@ -16,12 +15,7 @@ def openssl(key, mode):
     return ciphers.Cipher(ciphers.algorithms.AES(key), mode)
 
 
-AES = BlockCipher(
-    key_size=16,
-    block_size=16,
-    encrypt=lambda key, block: openssl(key, ciphers.modes.ECB()).encryptor().update(block),
-    decrypt=lambda key, block: openssl(key, ciphers.modes.ECB()).decryptor().update(block),
-)
+AES = CIPHERS["aes128"]
 
 # Under this cipher, CTR's keystream is its counter blocks.
 IDENTITY = BlockCipher(0, 16, lambda key, block: block, lambda key, block: block)
@@ -142,22 +136,19 @@ def test_cmac_subkeys_for_short_blocks():
     assert modes.double(k1).hex() == "2331d3a629cca6a5"
 
 
-@pytest.mark.parametrize("row", AEAD["gift-cofb"], ids=lambda row: f"{len(row[2])}+{len(row[3])}")
-def test_cofb(row):
-    key, nonce, ad, plaintext, sealed = row
-    assert cofb.seal(key, nonce, ad, plaintext) == sealed
-    assert cofb.unseal(key, nonce, ad, sealed) == plaintext
-    assert cofb.unseal(key, nonce, ad + b"\0", sealed) is None
-    assert cofb.unseal(key, nonce, ad, bytes([sealed[0] ^ 1]) + sealed[1:]) is None
+@pytest.mark.parametrize("name", AUTHENTICATED)
+def test_authenticated_cipher(name):
+    cipher = AUTHENTICATED[name]
+    assert len(AEAD[name]) >= 8
+    for key, nonce, ad, plaintext, sealed in AEAD[name]:
+        assert cipher.seal(key, nonce, ad, plaintext) == sealed
+        assert cipher.unseal(key, nonce, ad, sealed) == plaintext
+        assert cipher.unseal(key, nonce, ad + b"\0", sealed) is None
+        assert cipher.unseal(key, nonce, ad, bytes([sealed[0] ^ 1]) + sealed[1:]) is None
 
 
-def test_cofb_regenerates_the_nist_file():
-    key = nonce = bytes(range(16))
-    digest = hashlib.sha256()
-    for count in range(33 * 33):
-        plaintext, ad = bytes(range(count // 33)), bytes(range(count % 33))
-        sealed = cofb.seal(key, nonce, ad, plaintext)
-        fields = {"Key": key, "Nonce": nonce, "PT": plaintext, "AD": ad, "CT": sealed}
-        lines = "".join(f"{label} = {value.hex().upper()}\n" for label, value in fields.items())
-        digest.update(f"Count = {count + 1}\n{lines}\n".encode())
-    assert digest.hexdigest() == "934e102dd868bf6094cce35c5cb1051f05c7a2adbce1d4488abc47408b7fb386"
+@pytest.mark.parametrize("name", AUTHENTICATED)
+def test_regenerates_the_published_file(name):
+    file, seal = AEAD_FILES[name], AUTHENTICATED[name].seal
+    sealed = [seal(file.key, file.nonce, *record) for record in zip(*file.inputs(), strict=True)]
+    assert file.digest(sealed) == file.sha256
