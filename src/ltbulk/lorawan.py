@@ -35,7 +35,10 @@ _BATCH = 1 << 14
 
 
 def _uint32(name: str, value: Any) -> NDArray[np.uint32]:
-    numbers = np.asarray(value)
+    try:
+        numbers = np.asarray(value)
+    except ValueError:
+        raise TypeError(f"{name} must be integers, got nested sequences") from None
     if np.ma.isMaskedArray(value) or (numbers.dtype.kind not in "iu" and numbers.size):
         got = describe(value if np.ma.isMaskedArray(value) else numbers)
         raise TypeError(f"{name} must be integers, got {got}; use int(text, 16) for hex")
