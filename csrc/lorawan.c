@@ -18,15 +18,15 @@ INLINE enum ltbulk_status check_frame(struct span frame, uint64_t *header, int *
     if (!size_possible(frame.size))
         return LTBULK_BAD_LENGTH;
     *header = load64_le(frame.bytes);
+    unsigned type = *header >> 5 & 7, version = *header & 3;
+    if ((type != UNCONFIRMED_UPLINK && type != CONFIRMED_UPLINK) || version != 0)
+        return LTBULK_BAD_ENCODING;
     size_t at = port_place(*header), end = frame.size - MIC_SIZE;
     if (at > end)
         return LTBULK_BAD_LENGTH;
-    unsigned type = *header >> 5 & 7, version = *header & 3;
     *port = at < end ? frame.bytes[at] : -1;
     /* MAC commands may be in FOpts or on port 0, but not in both. */
-    bool valid = (type == UNCONFIRMED_UPLINK || type == CONFIRMED_UPLINK) && version == 0 &&
-                 (*port != 0 || at == HEADER_SIZE);
-    return valid ? LTBULK_OK : LTBULK_BAD_ENCODING;
+    return *port == 0 && at != HEADER_SIZE ? LTBULK_BAD_ENCODING : LTBULK_OK;
 }
 
 int ltbulk_lorawan_parse(const struct ltbulk_column *given, size_t count, uint8_t *status,

@@ -184,7 +184,7 @@ def test_output_prefix_avoids_a_clash():
 
 def test_a_renamed_view_reads_other_spellings():
     job, columns = cofb_job(), telemetry(2)
-    assert job._columns == ["device_id", "payload", "counter"]
+    assert job._columns == ["device_id", "counter", "payload"]
     names = {"device_id": "Device ID", "counter": "COUNTER"}
     renamed = {names.get(name, name): cells for name, cells in columns.items()}
     assert run(job._renamed(names), renamed)["status"] == ["ok", "ok"]

@@ -413,3 +413,9 @@ def test_reprs_do_not_depend_on_secrets():
         return [(repr(value), str(value)) for value in shown]
 
     assert texts(0x41) == texts(0xC7)
+
+
+def test_a_join_request_is_no_data_frame_whatever_its_bytes():
+    join = b"\x00" + b"\xff" * 22
+    up = lorawan.decrypt_uplinks([join], lorawan.Devices([1], bytes(16), bytes(16)))
+    assert up.status.tolist() == [Status.BAD_ENCODING]

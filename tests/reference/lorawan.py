@@ -57,10 +57,10 @@ def receive(frame, devices):
         return Uplink("BAD_LENGTH")
     mhdr, dev_addr, fctrl, low = struct.unpack_from("<BIBH", frame)
     fopts_size = fctrl & 15
-    if len(frame) < 12 + fopts_size:
-        return Uplink("BAD_LENGTH")
     if mhdr >> 5 not in (2, 4) or mhdr & 3:
         return Uplink("BAD_ENCODING")
+    if len(frame) < 12 + fopts_size:
+        return Uplink("BAD_LENGTH")
     body = frame[8 + fopts_size : -4]
     fport = body[0] if body else -1
     if fopts_size and fport == 0:
