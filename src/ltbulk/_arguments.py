@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._buffers import plain_array
+from ._buffers import any_array, plain_array
 from ._containers import Kind, Records, read_records
 from ._describe import describe
 from ._errors import changed_offsets
@@ -55,12 +55,9 @@ def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str)
 
 def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
     """The caller's array, which may still need a copy before C can read it."""
-    if isinstance(value, (list, tuple, range)) and len(value) == 0:
+    if isinstance(value, (list, tuple, range)) and not value:
         value = np.empty(0, np.intp)
-    try:
-        index = plain_array("key_index", np.asanyarray(value))
-    except ValueError:
-        raise TypeError(f"key_index must be an array of integers, got {describe(value)}") from None
+    index = any_array("key_index", value)
     if index.dtype.kind not in "iu":
         got = describe(index if index.ndim else value)
         raise TypeError(f"key_index must be an array of integers, got {got}")

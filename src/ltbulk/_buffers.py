@@ -20,6 +20,15 @@ def plain_array(name: str, array: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(array)
 
 
+def any_array(name: str, value: Any) -> NDArray[Any]:
+    """What NumPy makes of an argument that should hold integers. Its errors may quote the value."""
+    try:
+        array = np.asanyarray(value)
+    except (ValueError, OverflowError):
+        raise TypeError(f"{name} must be an array of integers, got {describe(value)}") from None
+    return plain_array(name, array)
+
+
 def byte_view(value: Any) -> NDArray[np.uint8] | None:
     """A 1-D buffer of bytes as an array, not copied. None for anything else."""
     if isinstance(value, (bytes, bytearray)):

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -25,6 +25,12 @@ def describe_name(value: object) -> str:
     return f"a string of {len(value)} characters"
 
 
+def describe_number(value: SupportsIndex) -> str:
+    """A number is shown unless it is larger than any count of bytes, and so may be from a key."""
+    number = operator.index(value)
+    return str(number) if abs(number) < 1 << 40 else "a very large number"
+
+
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
     """Checks an integer option. Booleans and floats are refused, not converted."""
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
@@ -32,8 +38,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
     number = operator.index(value)
     if number < least or (most is not None and number > most):
         wanted = f"at least {least}" if most is None else f"from {least} to {most}"
-        shown = number if abs(number) < 1 << 32 else "a very large number"
-        raise ValueError(f"{name} must be {wanted}, got {shown}")
+        raise ValueError(f"{name} must be {wanted}, got {describe_number(number)}")
     return number
 
 

@@ -41,7 +41,10 @@ def unwrapped(value: Any) -> Any:
         return np.asarray(value, object) if from_pandas else value
     pa = _arrow.require_pyarrow()
     if from_pandas:
-        return pa.array(backing)
+        try:
+            return pa.array(backing)
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # of mixed types, and the error quotes one
+            return np.asarray(value, object)
     return pa.array(value) if hasattr(value, "__arrow_c_array__") else pa.chunked_array(value)
 
 
@@ -52,12 +55,15 @@ def read_ids(value: Any, integers: np.dtype[Any] | None = None) -> IdColumn:
         return _from_arrow(value, integers)
     if isinstance(value, Ragged):
         return IdColumn(value, len(value))
+    if isinstance(value, range) and value[sys.maxsize :]:
+        raise ValueError("ids must fit in memory, got a range that is too long")
     if isinstance(value, (list, tuple, range)):
         return _from_objects(list(value), integers)
     if not hasattr(value, "__array__") or isinstance(value, np.generic):
         raise TypeError(f"ids must be a list or an array, got {describe(value)}; wrap one id in []")
     if np.ma.isMaskedArray(value):
-        return read_ids(value.data, integers)._replace(nulls=np.ma.getmaskarray(value))
+        column, mask = read_ids(value.data, integers), np.ma.getmaskarray(value)
+        return column._replace(nulls=mask.any(axis=1) if mask.ndim == 2 else mask)
     return _from_numpy(np.asarray(value), integers)
 
 

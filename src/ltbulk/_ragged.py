@@ -8,8 +8,8 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._buffers import byte_view, plain_array, refusal
-from ._describe import describe
+from ._buffers import any_array, byte_view, refusal
+from ._describe import describe, describe_number
 
 
 class Ragged:
@@ -38,7 +38,7 @@ class Ragged:
     @classmethod
     def from_list(cls, records: Iterable[Any]) -> "Ragged":
         """Copies bytes-like records into one buffer."""
-        if isinstance(records, (str, bytes, bytearray)) or not isinstance(records, Iterable):
+        if isinstance(records, (str, bytes, bytearray, range)) or not isinstance(records, Iterable):
             raise TypeError(f"records must be a list of bytes, got {describe(records)}")
         return join_records("records", list(records))
 
@@ -77,7 +77,9 @@ class Ragged:
             return unchecked_ragged(self._values, offsets)
         row = operator.index(index)
         if not -len(self) <= row < len(self):
-            raise IndexError(f"index {row} is out of range for {len(self)} records")
+            raise IndexError(
+                f"index is out of range for {len(self)} records, got {describe_number(row)}"
+            )
         row %= len(self)
         return self._values[self._offsets[row] : self._offsets[row + 1]].tobytes()
 
@@ -87,7 +89,8 @@ class Ragged:
         return Ragged, (own.values, own.offsets)
 
     def __repr__(self) -> str:
-        return f"<Ragged of {len(self)} records, {self._offsets[-1] - self._offsets[0]} bytes>"
+        size = int(self._offsets[-1]) - int(self._offsets[0])
+        return f"<Ragged of {len(self)} records, {size} bytes>"
 
 
 def unchecked_ragged(values: NDArray[np.uint8], offsets: NDArray[np.int64]) -> Ragged:
@@ -121,7 +124,7 @@ def _record_bytes(name: str, record: Any) -> bytes:
 
 
 def _checked_offsets(given: ArrayLike, size: int) -> NDArray[np.int64]:
-    offsets = plain_array("offsets", np.asanyarray(given))
+    offsets = any_array("offsets", given)
     if offsets.ndim != 1 or len(offsets) == 0:
         raise ValueError(f"offsets must have shape (n + 1,) for n records, got {offsets.shape}")
     if offsets.dtype.kind not in "iu":
@@ -130,12 +133,12 @@ def _checked_offsets(given: ArrayLike, size: int) -> NDArray[np.int64]:
     if backwards.any():
         at = int(backwards.argmax()) + 1
         raise ValueError(
-            f"offsets must never decrease, got {offsets[at]} after {offsets[at - 1]} "
-            f"at position {at}"
+            f"offsets must never decrease, got {describe_number(offsets[at])} after "
+            f"{describe_number(offsets[at - 1])} at position {at}"
         )
     if int(offsets[0]) < 0 or int(offsets[-1]) > size:
         raise ValueError(
             f"offsets must lie between 0 and the {size} bytes of values, "
-            f"got {offsets[0]} to {offsets[-1]}"
+            f"got {describe_number(offsets[0])} to {describe_number(offsets[-1])}"
         )
     return np.require(offsets, np.int64, ["C", "A"])

@@ -97,7 +97,7 @@ def _key_table(keys: Any, count: int) -> NDArray[np.uint8]:
         raise ValueError(f"keys must hold a key for each of the {count} ids, got {given.count}")
     size = given.width
     if given.offsets is not None and count:
-        size = int(given.offsets[1] - given.offsets[0])
+        size = int(given.offsets[1]) - int(given.offsets[0])
     if count and not size:
         raise ValueError("keys must not be empty, got 0 bytes in row 0")
     rows = read_rows("keys", keys, count, size, "one keyring, as the first has")
