@@ -155,7 +155,8 @@ class Call:
         # Statuses are not kept unless it does, so that memory does not grow with the records.
         if ("key_index" in self._inputs and self._job.plan()) or self._run():
             status = self._job.new_status()
-            self._job.plan()
+            if not self._job.plan():
+                raise ValueError("key_index changed during the call, so out is incomplete")
             raise self._error(status, lenient_twin)
         return out
 

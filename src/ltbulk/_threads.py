@@ -22,6 +22,7 @@ _PARTS_PER_THREAD = 8
 _LEAST_RECORDS_PER_SPARE_PART = 1 << 16
 #: Bounds the time between checks for Ctrl-C when records need no cipher calls.
 _MOST_RECORDS_PER_PART = 1 << 23
+_SECONDS_TO_START = 5
 
 
 def thread_limit(threads: Any) -> int | None:
@@ -104,6 +105,9 @@ def run_all(tasks: list[Callable[[Callable[[], bool]], int]], threads: int) -> l
     while helpers:
         try:
             thread, done = helpers[-1]
+            # After an interrupted start(), the thread may be on its way, or may never come.
+            if thread.ident is None and thread in threading.enumerate():
+                done.wait(_SECONDS_TO_START)
             if thread.ident is not None:
                 # Before Python 3.13, an interrupted join() takes the thread for finished.
                 done.wait()
