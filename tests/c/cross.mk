@@ -13,12 +13,13 @@ ARM_PACKAGE := $(CROSS)/aarch64/package
 ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py modes.py ctr.py cmac.py \
 	cofb.py text.py hard_conditions.py::test_small_stack)
 
-# The guard expects every back end that was compiled, so none can go untested.
+# The guard expects every back end that was compiled, so none can go untested. As a plugin,
+# Hypothesis would have its assertions rewritten, which is slow under emulation.
 check-arm-python: $(ARM_PYTHON) $(CROSS)/aarch64/_cffi.abi3.so
 	rm -rf $(ARM_PACKAGE) && mkdir -p $(ARM_PACKAGE)
 	cp -R src/ltbulk $(ARM_PACKAGE)
 	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk
-	export PYTHONPATH=$(abspath $(ARM_PACKAGE)); \
+	export PYTHONPATH=$(abspath $(ARM_PACKAGE)) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; \
 	compiled=$$($(ARM_PYTHON) -c 'import ltbulk; print(*ltbulk._native.BACKENDS)') && \
 	echo "$$compiled" | grep -w neon && \
 	$(ARM_PYTHON) -m pytest -q -p no:cacheprovider -p emulated.coverage_guard \
