@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._buffers import plain_array
+from ._buffers import any_array, plain_array
 from ._containers import Kind, Records, read_records
 from ._describe import describe
 from ._errors import changed_offsets
@@ -58,7 +58,7 @@ def read_table(name: str, value: Any) -> NDArray[np.uint8]:
     given = read_records(name, value, fixed_size=True)
     size = given.width
     if given.offsets is not None and given.count:
-        size = int(given.offsets[1] - given.offsets[0])
+        size = int(given.offsets[1]) - int(given.offsets[0])
     if given.count and not size:
         raise ValueError(f"{name} must not be empty, got 0 bytes in row 0")
     rows = read_rows(name, value, None, size, "one table, as the first has")
@@ -67,12 +67,9 @@ def read_table(name: str, value: Any) -> NDArray[np.uint8]:
 
 def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
     """The caller's array, which may still need a copy before C can read it."""
-    if isinstance(value, (list, tuple, range)) and len(value) == 0:
+    if isinstance(value, (list, tuple, range)) and not value:
         value = np.empty(0, np.intp)
-    try:
-        index = plain_array("key_index", np.asanyarray(value))
-    except ValueError:
-        raise TypeError(f"key_index must be an array of integers, got {describe(value)}") from None
+    index = any_array("key_index", value)
     if index.dtype.kind not in "iu":
         got = describe(index if index.ndim else value)
         raise TypeError(f"key_index must be an array of integers, got {got}")

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from . import _native
-from ._describe import describe, describe_name, one_of, whole_number
+from ._describe import describe, describe_name, describe_number, one_of, whole_number
 from ._native import CipherInfo
 
 _BEYOND_ANY_SHARES = 32
@@ -38,7 +38,7 @@ def _check_masking(info: CipherInfo, shares: int) -> None:
         why = "it has no masked kernel" if built else "masking needs a build by GCC or Clang"
         raise ValueError(f"shares must be 1 for {info.name}, since {why}")
     counts = " or ".join(map(str, offered)) if len(offered) < 3 else f"from 2 to {offered[-1]}"
-    got = shares if shares < 1 << 32 else "a very large number"
+    got = describe_number(shares)
     raise ValueError(f"shares must be {counts} for masked {info.name}, got {got}")
 
 

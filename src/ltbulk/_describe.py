@@ -2,7 +2,7 @@
 
 import operator
 import re
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -30,6 +30,12 @@ def looks_like_a_key(text: str) -> bool:
     return bool(re.fullmatch(r"(?i)(0x)?([0-9a-f]{2}[ :-]?){10,}|[a-z0-9+/_-]{14,}=+", text))
 
 
+def describe_number(value: SupportsIndex) -> str:
+    """A number is shown unless it is larger than any count of bytes, and so may be from a key."""
+    number = operator.index(value)
+    return str(number) if abs(number) < 1 << 40 else "a very large number"
+
+
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
     """Checks an integer option. Booleans and floats are refused, not converted."""
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
@@ -37,8 +43,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
     number = operator.index(value)
     if number < least or (most is not None and number > most):
         wanted = f"at least {least}" if most is None else f"from {least} to {most}"
-        shown = number if abs(number) < 1 << 32 else "a very large number"
-        raise ValueError(f"{name} must be {wanted}, got {shown}")
+        raise ValueError(f"{name} must be {wanted}, got {describe_number(number)}")
     return number
 
 
