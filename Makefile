@@ -8,13 +8,21 @@ C_SOURCES := $(shell find csrc -name '*.c')
 C_FILES := $(shell find csrc -name '*.[ch]')
 ALL_C_FILES := $(shell find csrc tests benchmarks -name '*.[ch]')
 
-.PHONY: demo test bench check-benchmarks lint format clean
+.PHONY: demo test test-engines test-large bench check-benchmarks lint format clean
 
 demo: $(VENV)/has-ltbulk
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/has-ltbulk $(VENV)/has-group-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --ignore=tests/engines -m 'not large'
+
+# Spark, DuckDB, Polars, pandas, Dask and an S3 server, all on loopback. Spark needs Java 17 or later.
+test-engines: $(VENV)/has-ltbulk $(VENV)/has-group-test $(VENV)/has-group-engines
+	$(BIN)/python -m pytest tests/engines
+
+# Inputs above 4 GiB.
+test-large: $(VENV)/has-ltbulk $(VENV)/has-group-test
+	$(BIN)/python -m pytest --ignore=tests/engines -m large
 
 bench: $(VENV)/has-ltbulk $(VENV)/has-group-bench
 	$(BIN)/python -m benchmarks.compare
