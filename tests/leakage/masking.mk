@@ -1,0 +1,7 @@
+# The masked gadgets' machine code. Needs x86-64 Linux, these compilers, the AArch64 GCC and QEMU.
+MASKING_COMPILERS ?= gcc clang-19
+
+.PHONY: check-masking
+
+check-masking: $(VENV)/has-ltbulk
+	$(BIN)/python -m tests.leakage.machine_code $(MASKING_COMPILERS)
