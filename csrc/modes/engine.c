@@ -34,6 +34,9 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     if (engine->in_order != LTBULK_SPEC_ORDER)
         engine->reordered = take_rows(scratch, wide, engine->block_size);
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
+    /* Kernels fetch past the list's end, and what the heap held before may be someone's secret. */
+    if (engine->lines)
+        memset(engine->lines, 0, 2 * wide->lanes * sizeof *engine->lines);
     reset_lookahead(engine);
 }
 
@@ -83,6 +86,7 @@ void ltbulk_engine_run(struct engine *engine, bool decrypt, uint8_t *out, const 
         engine->runs += kernel == engine->wide ? WIDE_RUN_COST : 1;
     }
     reset_lookahead(engine);
+    /* Every lane that the kernel wrote, since chains count on those that have ended. */
     if (engine->out_order != LTBULK_SPEC_ORDER)
-        reverse_rows(out, out, count, size);
+        reverse_rows(out, out, round_up(count, kernel->lanes), size);
 }
