@@ -4,9 +4,10 @@
 
 #include "compiler.h"
 
-/* Hides where a value came from, so that the compiler cannot turn a mask back into a branch. */
+/* Hides where a value came from, so that the compiler cannot turn a mask back into a branch.
+ * MemorySanitizer would report a secret that went into assembly. */
 INLINE uint64_t opaque(uint64_t x) {
-#if defined(__GNUC__) || defined(__clang__)
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(LTBULK_MSAN)
     __asm__("" : "+r"(x));
     return x;
 #else
@@ -22,6 +23,10 @@ INLINE uint64_t nonzero_mask(uint64_t x) { return top_bit_mask(x | (0 - x)); }
 
 /* Marks the places where a value that came from secrets becomes public: the verdict on a tag or on
  * padding, an unpadded length, and which characters of a text are digits. */
+#ifdef LTBULK_TRACK_SECRETS
+uint64_t declassify(uint64_t x); /* the constant-time check's own, which tells its tool */
+#else
 INLINE uint64_t declassify(uint64_t x) { return opaque(x); }
+#endif
 
 #endif

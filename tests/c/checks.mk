@@ -1,31 +1,65 @@
-# The C code on its own, built with warnings as errors. .ci/run lists the tools that these need.
-WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla -Werror
-CHECK_FLAGS := -std=c11 -O2 -Icsrc $(WARNINGS)
-KNOWN_ANSWERS := tests/c/known_answers.c
+# Checks on the compiled C code; docs/security.md says what each shows. .ci/run lists their tools.
+# Use -j, and --output-sync to keep their reports apart.
+include tests/c/builds.mk
+include tests/c/cross.mk
+
 VECTORS := tests/vectors/blocks.txt tests/vectors/aead.txt
+FUZZ_SECONDS ?= 1200
+TIMING_SECONDS ?= 0.05
 
-.PHONY: check-native check-neon check-gfni
+TRACKING_CHECKS := $(TRACKING_BUILDS:%=check-%)
+.PHONY: check check-native check-neon check-gfni check-constant-time $(TRACKING_CHECKS) \
+	check-single-step check-memory check-guard-pages check-sanitized check-races check-fuzz \
+	check-wiping fuzz timing
 
-check-native: build/checks/native
+check: check-native check-neon check-gfni check-constant-time check-memory check-wiping check-cpus
+check-constant-time: $(TRACKING_CHECKS) check-single-step
+check-memory: check-guard-pages check-sanitized check-races check-fuzz
+
+check-native: $(CHECKS)/gcc/known_answers
 	$< $(VECTORS) portable
 
-check-neon: build/checks/neon
+check-neon: $(CHECKS)/aarch64/known_answers
 	qemu-aarch64 $< $(VECTORS) neon
 
 # Runs the avx512gfni back end on a CPU that has AVX-512 but not GFNI.
-check-gfni: build/checks/gfni
+check-gfni: $(CHECKS)/emulated/known_answers
 	@if grep -qw avx512bw /proc/cpuinfo; then $< $(VECTORS) avx512gfni; \
 	else echo 'avx512gfni: not run, since this CPU has no AVX-512'; fi
 
-build/checks/native: $(C_FILES) $(KNOWN_ANSWERS)
-	@mkdir -p $(@D)
-	$(CC) $(CHECK_FLAGS) $(C_SOURCES) $(KNOWN_ANSWERS) -o $@
+# The controls make reports too, so the log is shown only if the check fails. Its last is the cause.
+$(filter check-valgrind-%,$(TRACKING_CHECKS)): check-%: $(CHECKS)/%/constant_time
+	valgrind --quiet --error-exitcode=99 --exit-on-first-error=yes --log-fd=9 $< 9> $<.log \
+		|| { cat $<.log; false; }
 
-build/checks/neon: $(C_FILES) $(KNOWN_ANSWERS)
-	@mkdir -p $(@D)
-	aarch64-linux-gnu-gcc $(CHECK_FLAGS) -static $(C_SOURCES) $(KNOWN_ANSWERS) -o $@
+$(filter check-msan-%,$(TRACKING_CHECKS)): check-%: $(CHECKS)/%/constant_time
+	MSAN_OPTIONS=halt_on_error=1 $<
 
-build/checks/gfni: $(C_FILES) $(KNOWN_ANSWERS) tests/c/emulated_gfni.c
-	@mkdir -p $(@D)
-	$(CC) $(CHECK_FLAGS) -Wno-psabi $(filter-out %/avx512gfni.c %/cpu.c,$(C_SOURCES)) \
-		tests/c/emulated_gfni.c $(KNOWN_ANSWERS) -o $@
+check-single-step: $(CHECKS)/gcc/single_step
+	$<
+
+check-guard-pages: $(CHECKS)/gcc/guard_pages
+	$<
+
+check-sanitized check-races: check-%: $(CHECKS)/asan/%
+	$<
+
+FUZZ = $< -max_len=128 -len_control=0 -artifact_prefix=$(<D)/
+check-fuzz: $(CHECKS)/fuzzer/fuzz
+	@LTBULK_FUZZ_CONTROL=1 $(FUZZ) -seed=1 -runs=100000 -exact_artifact_path=/dev/null 2>&1 \
+		| grep -aq 'not true that results agree'
+	@echo '  control caught: a wrong bit in one kind of call'
+	$(FUZZ) -seed=1 -runs=3000 2> $<.log || { tail -n 60 $<.log; false; }
+	@tail -n 2 $<.log
+
+check-wiping: $(CHECKS)/unwiped/wiping $(CHECKS)/$(if $(HAS_GFNI),gcc,emulated)/wiping
+	$(word 1,$^)
+	$(word 2,$^)
+
+# These two are run by hand.
+fuzz: $(CHECKS)/fuzzer/fuzz
+	@mkdir -p $(CHECKS)/corpus
+	$(FUZZ) -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 $(CHECKS)/corpus
+
+timing: $(CHECKS)/gcc/timing
+	$< $(TIMING_SECONDS)

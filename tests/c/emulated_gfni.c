@@ -1,6 +1,8 @@
-/* Stands in for backends/avx512gfni.c and cpu.c on a CPU that has AVX-512 but not GFNI. The back
- * end is the real one, except that SIMDe computes its GFNI instruction in software. */
+/* Stands in for backends/avx512gfni.c on a CPU that has AVX-512 but not GFNI. The back end
+ * is the real one, except that SIMDe computes its GFNI instruction in software. */
 #include "backends/backends.h"
+#include "backends.h"
+#include "tracking.h"
 
 #include <immintrin.h>
 
@@ -11,7 +13,9 @@ static NOINLINE void multiply_bytes(void *result, const void *bytes, const void 
     simde__m512i x, matrix;
     memcpy(&x, bytes, sizeof x);
     memcpy(&matrix, matrices, sizeof matrix);
+    mark_public(&x, sizeof x); /* the instruction is constant time, and its stand-in need not be */
     x = simde_mm512_gf2p8affine_epi64_epi8(x, matrix, 0);
+    mark_secret(&x, sizeof x);
     memcpy(result, &x, sizeof x);
 }
 
@@ -30,4 +34,4 @@ END_TARGET
 
 const struct backend ltbulk_avx512gfni = BACKEND_KERNELS;
 
-unsigned ltbulk_cpu_levels(void) { return CPU_AVX512_GFNI; }
+const bool gfni_is_emulated = true;

@@ -1,0 +1,19 @@
+/* Which of the product's back ends a check can run. */
+#ifndef CHECKS_BACKENDS_H
+#define CHECKS_BACKENDS_H
+
+#include "ltbulk.h"
+
+extern const bool gfni_is_emulated;
+
+/* Whether this build has the back end, and the CPU can run it. */
+bool backend_runs(size_t backend);
+size_t backend_named(const char *name);
+
+/* Prints a line for a back end: its name, whether it was emulated, and the message. */
+__attribute__((format(printf, 2, 3))) void report(size_t backend, const char *format, ...);
+
+/* Calls `check` for each back end that runs, and reports the others of this build as not run. */
+void each_backend(void (*check)(size_t backend));
+
+#endif

@@ -1,0 +1,201 @@
+#include "calls.h"
+
+#include "buffers.h"
+#include "controls.h"
+#include "random.h"
+
+enum { KEY_TABLE_ROWS = 37 };
+
+/* Even a call of one record is sure to have a spoiled one. */
+static bool is_spoiled(const struct shape *shape, size_t i, uint64_t *random) {
+    return shape->spoiled && (random_below(random, 8) == 0 || i == shape->seed % shape->job.count);
+}
+
+static struct ltbulk_column fixed_column(size_t rows, size_t width, bool one_row) {
+    size_t size = (one_row ? 1 : rows) * width;
+    return (struct ltbulk_column){buffer_take(size), size, NULL, width, one_row ? 0 : width};
+}
+
+/* The nearest size that the job allows, if there is a job. */
+static size_t fitted(const struct ltbulk_job *job, size_t size) {
+    if (!job)
+        return size;
+    size_t block_size = ltbulk_cipher(job->cipher)->block_size;
+    for (size_t more = 0; more < block_size; more++)
+        if (ltbulk_result_size(job, size + more) >= 0)
+            return size + more;
+    return block_size;
+}
+
+static struct ltbulk_column record_column(const struct shape *shape, const struct ltbulk_job *job,
+                                          size_t size, uint64_t *random) {
+    size_t count = shape->job.count;
+    if (!shape->ragged)
+        return fixed_column(count, fitted(job, size), false);
+    int64_t *offsets = buffer_take((count + 1) * sizeof *offsets);
+    bool even = random_below(random, 4) == 0; /* which has a path of its own */
+    for (size_t i = 0; i < count; i++) {
+        size_t wanted = even || i + 1 == count ? size : random_below(random, size + 1);
+        bool unfit = shape->spoiled && !even && random_below(random, 16) == 0;
+        offsets[i + 1] = offsets[i] + (int64_t)(unfit ? wanted : fitted(job, wanted));
+    }
+    size_t total = (size_t)offsets[count];
+    return (struct ltbulk_column){buffer_take(total), total, offsets, 0, 0};
+}
+
+void set_key_index(const struct ltbulk_job *job, size_t i, uint64_t row) {
+    size_t size = job->key_index_size;
+    volatile void *entry = (uint8_t *)job->key_index + i * size;
+    if (job->key_index_swapped)
+        row = __builtin_bswap64(row) >> (64 - 8 * size);
+    if (size == 8)
+        *(volatile uint64_t *)entry = row;
+    else if (size == 4)
+        *(volatile uint32_t *)entry = (uint32_t)row;
+    else if (size == 2)
+        *(volatile uint16_t *)entry = (uint16_t)row;
+    else
+        *(volatile uint8_t *)entry = (uint8_t)row;
+}
+
+static void add_keys(struct ltbulk_job *job, const struct shape *shape, uint64_t *random) {
+    size_t rows = job->count;
+    if (shape->keys == INDEXED_KEYS) {
+        rows = job->key_count = KEY_TABLE_ROWS;
+        job->key_index = buffer_take(job->count * job->key_index_size);
+        for (size_t i = 0; i < job->count; i++) {
+            bool unknown = shape->spoiled && random_below(random, 16) == 0;
+            set_key_index(job, i, unknown ? rows : random_below(random, rows));
+        }
+    }
+    job->keys = fixed_column(rows, ltbulk_cipher(job->cipher)->key_size, shape->keys == ONE_KEY);
+}
+
+/* Changes the last byte of some records, where tags and padding are. */
+static void spoil(const struct shape *shape, const struct ltbulk_column *column, uint64_t *random) {
+    for (size_t i = 0; i < shape->job.count; i++) {
+        size_t start = column->offsets ? (size_t)column->offsets[i] : i * column->width;
+        size_t stop = column->offsets ? (size_t)column->offsets[i + 1] : start + column->width;
+        if (is_spoiled(shape, i, random) && start < stop)
+            column->bytes[stop - 1] ^= 1;
+    }
+}
+
+static struct ltbulk_column exact_copy(struct ltbulk_column column, size_t count) {
+    if (column.offsets)
+        column.size = (size_t)column.offsets[count];
+    column.bytes = buffer_copy(column.bytes, column.size);
+    return column;
+}
+
+/* Encrypts, and makes the result the input. */
+static void turn_round(struct call *call, uint64_t *random) {
+    const struct shape *shape = &call->shape;
+    struct call sealing = *call;
+    sealing.shape.in_place = false;
+    sealing.shape.parts = sealing.shape.slices = 1;
+    /* Where decryption runs the cipher backwards, its input and output change places. */
+    if (call->job.mode != LTBULK_CTR && call->job.mode != LTBULK_CMAC) {
+        sealing.job.data_order = call->job.out_order;
+        sealing.job.out_order = call->job.data_order;
+    }
+    if (call_plan(&sealing) < 0 || call_finish(&sealing) < 0)
+        fail("cannot encrypt for %s", shape_text(shape));
+    struct ltbulk_column sealed = exact_copy(sealing.job.out, call->job.count);
+    spoil(shape, &sealed, random);
+    call->job.decrypt = true;
+    if (call->job.mode == LTBULK_CMAC)
+        call->job.tags = sealed;
+    else
+        call->plaintext = call->job.data, call->job.data = sealed;
+}
+
+struct call call_make(const struct shape *shape, uint64_t secret) {
+    const struct ltbulk_cipher *cipher = ltbulk_cipher(shape->job.cipher);
+    struct call call = {.shape = *shape, .job = shape->job};
+    struct ltbulk_job *job = &call.job;
+    uint64_t random = shape->seed;
+    job->decrypt = false;
+    add_keys(job, shape, &random);
+    job->data = record_column(shape, job, shape->size, &random);
+    if (cipher->mode != LTBULK_SINGLE_BLOCK)
+        job->ad = record_column(shape, NULL, shape->ad_size, &random);
+    if (ltbulk_plan(job) == LTBULK_BAD_JOB) /* so it must want an IV or a nonce */
+        job->iv = fixed_column(job->count, cipher->block_size, shape->one_iv);
+    random_fill(&secret, job->keys.bytes, job->keys.size);
+    random_fill(&secret, job->data.bytes, job->data.size);
+    random_fill(&random, job->iv.bytes, job->iv.size);
+    random_fill(&random, job->ad.bytes, job->ad.size);
+    if (shape->job.decrypt)
+        turn_round(&call, &random);
+    return call;
+}
+
+int64_t call_plan(struct call *call) {
+    struct ltbulk_job *job = &call->job;
+    job->status = buffer_take(job->count);
+    bool ragged = job->data.offsets && job->mode != LTBULK_CMAC;
+    if (ragged)
+        job->out.offsets = buffer_take((job->count + 1) * sizeof *job->out.offsets);
+    int64_t outcome = ltbulk_plan(job);
+    if (outcome < 0)
+        return outcome;
+    if (ragged) {
+        job->out.size = (size_t)job->out.offsets[job->count];
+        job->out.bytes = buffer_take(job->out.size);
+        return outcome;
+    }
+    int64_t width = ltbulk_result_size(job, job->data.width);
+    if (width < 0)
+        return LTBULK_BAD_JOB;
+    if (call->shape.in_place && !job->data.offsets && (size_t)width == job->data.width)
+        job->out = job->data;
+    else
+        job->out = fixed_column(job->count, (size_t)width, false);
+    return outcome;
+}
+
+int64_t call_finish(const struct call *call) {
+    const struct ltbulk_job *job = &call->job;
+    size_t parts = call->shape.parts, slices = ltbulk_can_slice(job) ? call->shape.slices : 1;
+    int64_t failures = 0;
+    for (size_t i = parts * slices; i--;) {
+        struct ltbulk_part part = {.first = job->count * (i / slices) / parts,
+                                   .stop = job->count * (i / slices + 1) / parts,
+                                   .slice = i % slices,
+                                   .slices = slices};
+        int64_t outcome = ltbulk_run(job, &part);
+        if (outcome < 0)
+            return outcome;
+        failures += outcome;
+    }
+    return job->out.offsets ? ltbulk_pack(job) : failures;
+}
+
+/* Rows of a fixed width keep their padding. */
+static bool gave_plaintext(const struct call *call) {
+    const struct ltbulk_column *out = &call->job.out, *plaintext = &call->plaintext;
+    size_t count = call->job.count;
+    if (out->offsets)
+        return !memcmp(out->offsets, plaintext->offsets, (count + 1) * sizeof *out->offsets) &&
+               !memcmp(out->bytes, plaintext->bytes, plaintext->size);
+    for (size_t i = 0; i < count; i++)
+        if (memcmp(out->bytes + i * out->width, plaintext->bytes + i * plaintext->width,
+                   plaintext->width))
+            return false;
+    return true;
+}
+
+void call_check(const struct call *call, int64_t outcome) {
+    if (outcome < 0 || (outcome && !call->shape.spoiled))
+        fail("outcome %lld from %s", (long long)outcome, shape_text(&call->shape));
+    if (call->plaintext.bytes && !call->shape.spoiled && !gave_plaintext(call))
+        fail("wrong plaintext from %s", shape_text(&call->shape));
+}
+
+void call_through(const struct shape *shape) {
+    struct call call = call_make(shape, shape->seed + 1);
+    int64_t outcome = call_plan(&call);
+    call_check(&call, outcome < 0 ? outcome : call_finish(&call));
+    buffers_release();
+}

@@ -1,0 +1,30 @@
+/* A call of a given shape, with its buffers, taken through the entry points as Python takes it. */
+#ifndef CHECKS_CALLS_H
+#define CHECKS_CALLS_H
+
+#include "shapes.h"
+
+struct call {
+    struct shape shape;
+    struct ltbulk_job job;
+    struct ltbulk_column plaintext; /* what decryption must give */
+};
+
+/* Keys and plaintext come from `secret`, and all else from the shape. The input of a decryption is
+ * made by encrypting. The buffers last until buffers_release. */
+struct call call_make(const struct shape *shape, uint64_t secret);
+
+/* Each returns an ltbulk_error or a count of failed records. Planning makes room for the result;
+ * finishing runs and packs, and allocates nothing. */
+int64_t call_plan(struct call *call);
+int64_t call_finish(const struct call *call);
+
+/* Makes, plans and finishes a call, and checks its outcome. */
+void call_through(const struct shape *shape);
+
+/* Fails on an error, or if a record that is not spoiled failed or was decrypted wrongly. */
+void call_check(const struct call *call, int64_t outcome);
+
+void set_key_index(const struct ltbulk_job *job, size_t i, uint64_t row);
+
+#endif

@@ -1,0 +1,75 @@
+/* The shipped code touches nothing outside a buffer: every buffer lies against an unmapped page,
+ * first at its end and then at its start. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "buffers.h"
+#include "controls.h"
+#include "overruns.h"
+#include "texts.h"
+
+/* Past the longest burst in which the modes copy, by more than a block. */
+enum { LONGEST_TAIL = 96 };
+
+static size_t calls;
+
+static void call_at_both_guards(const struct shape *shape) {
+    buffers_place(ENDING_AT_GUARD);
+    call_through(shape);
+    buffers_place(STARTING_AT_GUARD);
+    call_through(shape);
+    calls += 2;
+}
+
+static void every_size(struct shape shape) {
+    for (size_t i = 0; i <= 2 * LONGEST_TAIL + 1; i++) {
+        shape_vary(&shape, calls);
+        shape.ragged = i % 2;
+        shape.size = shape.ad_size = i / 2;
+        shape.keys = (enum key_pattern)(shape.seed % KEY_PATTERNS);
+        shape.job.count = 1 + shape.seed / KEY_PATTERNS % 5;
+        call_at_both_guards(&shape);
+    }
+}
+
+/* Single blocks go to the kernel where they lie, so theirs are the tails that it could overrun. */
+static void every_count(struct shape shape) {
+    size_t lanes = ltbulk_lanes(shape.job.backend, shape.job.cipher);
+    for (size_t i = 0; i < KEY_PATTERNS * (lanes + 2); i++) {
+        shape.keys = (enum key_pattern)(i % KEY_PATTERNS);
+        shape.job.count = i / KEY_PATTERNS;
+        call_at_both_guards(&shape);
+    }
+}
+
+/* With no part of a tile after it, a whole one is what touches the guard. */
+static void whole_tile(struct shape shape) {
+    shape.job.count = ltbulk_lanes(shape.job.backend, shape.job.cipher);
+    for (shape.keys = ONE_KEY; shape.keys < KEY_PATTERNS; shape.keys++)
+        call_at_both_guards(&shape);
+}
+
+static void check_backend(size_t backend) {
+    calls = 0;
+    each_shape(backend, call_at_both_guards);
+    struct shape shape;
+    for (size_t place = 0; operation_at(backend, place, &shape); place++) {
+        whole_tile(shape);
+        if (shape.job.mode == LTBULK_SINGLE_BLOCK)
+            every_count(shape);
+        else
+            every_size(shape);
+    }
+    report(backend, "no fault in %zu calls", calls);
+}
+
+int main(void) {
+    buffers_place(ENDING_AT_GUARD);
+    expect_signal("a write one byte past the end", write_past_end, SIGSEGV);
+    text_through_all();
+    buffers_place(STARTING_AT_GUARD);
+    expect_signal("a read one byte before the start", read_before_start, SIGSEGV);
+    text_through_all();
+    printf("  hex and base64: no fault in %zu texts\n", 2 * text_count());
+    each_backend(check_backend);
+}

@@ -1,0 +1,6 @@
+/* Included ahead of every file in the wiping check's control: the product, with no wiping. */
+#include "wipe.h"
+
+#define WIPING_IS_OFF
+#define wipe(memory, size) ((void)(memory), (void)(size))
+#define wipe_stack() ((void)0)

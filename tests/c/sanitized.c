@@ -1,0 +1,25 @@
+/* Every shape of call, under AddressSanitizer and UndefinedBehaviorSanitizer. */
+#include <stdio.h>
+
+#include "buffers.h"
+#include "controls.h"
+#include "overruns.h"
+#include "texts.h"
+
+static void misalign_offsets(void) {
+    struct text text = text_make(0, 0);
+    text.out.offsets = (void *)((uint8_t *)buffer_take(3 * sizeof(int64_t)) + 1);
+    text_decode(&text);
+}
+
+static void check_backend(size_t backend) {
+    report(backend, "no report in %zu calls", each_shape(backend, call_through));
+}
+
+int main(void) {
+    expect_report("a write one byte past the end", write_past_end, "heap-buffer-overflow");
+    expect_report("misaligned offsets", misalign_offsets, "misaligned address");
+    each_backend(check_backend);
+    text_through_all();
+    printf("  hex and base64: no report in %zu texts\n", text_count());
+}

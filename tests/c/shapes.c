@@ -1,0 +1,116 @@
+#include "shapes.h"
+
+#include <stdio.h>
+
+#include "random.h"
+
+enum { MOST_OPERATIONS = 1024 };
+
+/* The one list that the product does not export. The switch stops the build if it grows. */
+static enum ltbulk_order next_order(enum ltbulk_order order) {
+    switch (order) {
+    case LTBULK_SPEC_ORDER:
+        return LTBULK_REVERSED;
+    case LTBULK_REVERSED:
+        break;
+    }
+    return LTBULK_SPEC_ORDER;
+}
+
+static enum ltbulk_order random_order(uint64_t *random) {
+    enum ltbulk_order order = LTBULK_SPEC_ORDER;
+    for (size_t steps = random_below(random, 12); steps; steps--)
+        order = next_order(order);
+    return order;
+}
+
+static struct ltbulk_job operations[MOST_OPERATIONS];
+
+size_t operation_count(void) {
+    static size_t count;
+    if (count)
+        return count;
+    for (size_t cipher = 0; ltbulk_cipher(cipher); cipher++) {
+        size_t block_size = ltbulk_cipher(cipher)->block_size;
+        for (unsigned i = 0; i < 4 * LTBULK_MODE_COUNT; i++) {
+            struct ltbulk_job job = {.cipher = cipher,
+                                     .mode = (enum ltbulk_mode)(i / 4),
+                                     .padded = i / 2 % 2,
+                                     .decrypt = i % 2,
+                                     .count = 1,
+                                     .key_index_size = 8,
+                                     .counter_size = block_size,
+                                     .tag_size = block_size};
+            if (ltbulk_result_size(&job, block_size) >= 0)
+                operations[count++] = job;
+        }
+    }
+    return count;
+}
+
+bool operation_at(size_t backend, size_t place, struct shape *shape) {
+    if (place >= operation_count())
+        return false;
+    *shape = (struct shape){.job = operations[place], .keys = KEY_EACH, .parts = 1, .slices = 1};
+    shape->job.backend = backend;
+    shape->size = ltbulk_cipher(shape->job.cipher)->block_size;
+    return true;
+}
+
+void shape_vary(struct shape *shape, uint64_t seed) {
+    struct ltbulk_job *job = &shape->job;
+    size_t block_size = ltbulk_cipher(job->cipher)->block_size;
+    job->key_index_size = (size_t)1 << random_below(&seed, 4);
+    job->key_index_swapped = !random_below(&seed, 4);
+    job->counter_size = 1 + random_below(&seed, block_size);
+    job->counter_offset = random_below(&seed, block_size - job->counter_size + 1);
+    job->counter_little_endian = random_below(&seed, 2);
+    job->tag_size = 1 + random_below(&seed, block_size);
+    if (ltbulk_cipher(job->cipher)->mode == LTBULK_SINGLE_BLOCK) {
+        job->data_order = random_order(&seed);
+        job->out_order = random_order(&seed);
+    }
+    shape->in_place = !random_below(&seed, 3);
+    shape->one_iv = !random_below(&seed, 4);
+    shape->parts = random_below(&seed, 4) ? 1 : 2 + random_below(&seed, 2);
+    shape->slices = random_below(&seed, 8) ? 1 : 2 + random_below(&seed, 2);
+    shape->seed = seed;
+}
+
+size_t each_shape(size_t backend, void (*visit)(const struct shape *shape)) {
+    size_t visited = 0;
+    struct shape plain;
+    for (size_t place = 0; operation_at(backend, place, &plain); place++) {
+        size_t cipher = plain.job.cipher, block_size = ltbulk_cipher(cipher)->block_size;
+        for (unsigned i = 0; i < 8 * KEY_PATTERNS; i++) {
+            bool ragged = i & 1, spoiled = i & 2, wide = i & 4;
+            /* Wide shapes take nearly all the time, so they are spoiled by turns. */
+            if (wide && spoiled != (cipher + i / 8 + ragged) % 2)
+                continue;
+            struct shape shape = plain;
+            uint64_t random = ++visited;
+            shape_vary(&shape, random_next(&random));
+            shape.keys = (enum key_pattern)(i / 8);
+            shape.ragged = ragged, shape.spoiled = spoiled;
+            shape.job.count = wide ? ltbulk_lanes(backend, cipher) + 1 + random_below(&random, 9)
+                                   : 1 + random_below(&random, 4);
+            shape.size = 1 + random_below(&random, wide ? block_size + 4 : 5 * block_size);
+            shape.ad_size = random_below(&random, (wide ? 1 : 2) * block_size + 2);
+            visit(&shape);
+        }
+    }
+    return visited;
+}
+
+const char *shape_text(const struct shape *shape) {
+    static const char *const patterns[] = {"one key", "a key each", "indexed keys"};
+    static char text[256];
+    const struct ltbulk_job *job = &shape->job;
+    snprintf(text, sizeof text,
+             "%s, %s, mode %d%s, %s, %s, %zu %s%s records of %zu bytes, %zu parts, %zu slices",
+             ltbulk_backend_name(job->backend), ltbulk_cipher(job->cipher)->name, (int)job->mode,
+             job->padded ? " padded" : "", job->decrypt ? "decrypting" : "encrypting",
+             patterns[shape->keys], job->count, shape->spoiled ? "spoiled " : "",
+             shape->ragged ? "ragged" : "fixed", shape->size, shape->parts, shape->slices);
+    return text;
+}

@@ -1,0 +1,103 @@
+/* The shipped wide kernels, an instruction at a time. This is for GCC's AVX-512 code, which neither
+ * Valgrind nor MemorySanitizer can follow.
+ *
+ * A whole tile of blocks goes straight into vector registers. So under other keys and blocks, every
+ * step must have the same address, flags and general registers, of which all addresses are made. */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+
+#include "backends.h"
+#include "buffers.h"
+#include "calls.h"
+#include "controls.h"
+#include "leaks.h"
+#include "random.h"
+
+enum { TRAP_FLAG = 0x100, SECRETS = 2 };
+
+static volatile uint64_t digest, steps;
+
+static void note_step(int signal, siginfo_t *details, void *context) {
+    (void)signal, (void)details;
+    for (int i = REG_R8; i <= REG_EFL; i++) {
+        uint64_t state = digest ^ (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[i];
+        digest = random_next(&state);
+    }
+    steps++;
+}
+
+/* First clears the registers, which may hold anything that the caller has worked on. */
+static NOINLINE uint64_t trace(void (*work)(void)) {
+    digest = 0;
+    __asm__ volatile(".irp r, rax,rbx,rcx,rdx,rsi,rdi,r8,r9,r10,r11,r12,r13,r14,r15\n"
+                     "xor %%\\r, %%\\r\n.endr\n"
+                     "pushf; orq %0, (%%rsp); popf"
+                     :
+                     : "i"(TRAP_FLAG)
+                     : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12",
+                       "r13", "r14", "r15", "cc", "memory");
+    work();
+    __asm__ volatile("pushf; andq %0, (%%rsp); popf" : : "i"(~TRAP_FLAG) : "cc", "memory");
+    return digest;
+}
+
+static struct call call;
+
+/* The first secret is all zeros. */
+static bool traces_agree(void (*work)(void)) {
+    uint64_t random = 1, first = 0;
+    work(); /* so that malloc and the dynamic linker have settled */
+    work();
+    memset(call.job.keys.bytes, 0, call.job.keys.size);
+    memset(call.job.data.bytes, 0, call.job.data.size);
+    for (int i = 0; i < SECRETS; i++) {
+        uint64_t found = trace(work);
+        if (i && found != first)
+            return false;
+        first = found;
+        random_fill(&random, call.job.keys.bytes, call.job.keys.size);
+        random_fill(&random, call.job.data.bytes, call.job.data.size);
+    }
+    return true;
+}
+
+static void run_call(void) { call_finish(&call); }
+
+static void check_backend(size_t backend) {
+    if (!strstr(ltbulk_backend_name(backend), "avx512"))
+        return;
+    struct shape shape;
+    steps = 0;
+    for (size_t place = 0; operation_at(backend, place, &shape); place++) {
+        if (shape.job.mode != LTBULK_SINGLE_BLOCK)
+            continue;
+        shape.job.count = ltbulk_lanes(backend, shape.job.cipher);
+        call = call_make(&shape, 1);
+        call_plan(&call);
+        if (!traces_agree(run_call))
+            fail("the steps depend on secrets in %s", shape_text(&shape));
+        buffers_release();
+    }
+    report(backend, "no difference in %llu steps", (unsigned long long)steps);
+}
+
+static uint8_t key[16], block[16];
+
+static void look_up_tables(void) { fantomas_bytes_decrypt(block, block, key, 1); }
+
+static void exit_early(void) {
+    volatile bool equal = equal_with_early_exit(key, block, sizeof key);
+    (void)equal;
+}
+
+int main(void) {
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = note_step, .sa_flags = SA_SIGINFO},
+              NULL);
+    call.job.keys = (struct ltbulk_column){.bytes = key, .size = sizeof key};
+    call.job.data = (struct ltbulk_column){.bytes = block, .size = sizeof block};
+    if (traces_agree(look_up_tables) || traces_agree(exit_early))
+        fail("a control was not caught");
+    puts("  controls caught: table-based Fantomas, an early-exit comparison");
+    each_backend(check_backend);
+}

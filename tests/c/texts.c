@@ -1,0 +1,60 @@
+#include "texts.h"
+
+#include "buffers.h"
+#include "controls.h"
+#include "random.h"
+#include "tracking.h"
+
+enum { MOST_DIGITS = 48 };
+enum form { BARE, DRESSED, MALFORMED, FORMS };
+
+struct text text_of(enum ltbulk_encoding encoding, struct ltbulk_column characters, size_t count) {
+    size_t room = encoding == LTBULK_HEX ? characters.size / 2 : characters.size * 3 / 4;
+    struct text text = {encoding, count, characters, {.size = room}, buffer_take(count)};
+    text.out.bytes = buffer_take(room);
+    text.out.offsets = buffer_take((count + 1) * sizeof *text.out.offsets);
+    return text;
+}
+
+int text_decode(const struct text *text) {
+    return ltbulk_decode(text->encoding, &text->characters, text->count, &text->out, text->bad);
+}
+
+size_t text_count(void) { return 2 * FORMS * (MOST_DIGITS + 1); }
+
+struct text text_make(size_t place, uint64_t secret) {
+    bool hex = place % 2;
+    enum form form = (enum form)(place / 2 % FORMS);
+    size_t digits = place / 2 / FORMS, size = 0;
+    const char *alphabet =
+        hex ? "0123456789abcdefABCDEF"
+            : "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_";
+    char characters[2 * MOST_DIGITS + 8];
+    if (form == DRESSED && hex)
+        characters[size++] = '0', characters[size++] = 'x';
+    for (size_t i = 0; i < digits; i++) {
+        if (form == DRESSED && i % 12 == 10)
+            characters[size++] = hex ? ':' : '\n';
+        characters[size++] = alphabet[random_below(&secret, strlen(alphabet))];
+    }
+    for (size_t i = digits; form == DRESSED && !hex && i % 4; i++)
+        characters[size++] = '=';
+    if (form == MALFORMED)
+        characters[size++] = '!';
+    int64_t offsets[] = {0, (int64_t)size};
+    struct ltbulk_column column = {.bytes = buffer_copy(characters, size), .size = size};
+    column.offsets = buffer_copy(offsets, sizeof offsets);
+    return text_of(hex ? LTBULK_HEX : LTBULK_BASE64, column, 1);
+}
+
+void text_through_all(void) {
+    for (size_t place = 0; place < text_count(); place++) {
+        struct text text = text_make(place, place);
+        size_t size = text.characters.size;
+        mark_secret(text.characters.bytes, size);
+        if (text_decode(&text))
+            fail("text %zu was refused", place);
+        ltbulk_encode_hex(buffer_take(2 * size), text.characters.bytes, size);
+        buffers_release();
+    }
+}
