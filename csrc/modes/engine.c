@@ -39,6 +39,9 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     if (wide->shares > 1)
         engine->shared = take_rows(scratch, wide, wide->shares * MAX_KEY_SIZE);
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
+    /* Kernels fetch past the list's end, and what the heap held before may be someone's secret. */
+    if (engine->lines)
+        memset(engine->lines, 0, 2 * wide->lanes * sizeof *engine->lines);
     reset_lookahead(engine);
 }
 
