@@ -11,7 +11,7 @@ struct recorder {
 
 typedef struct {
     struct recorder *recorder;
-    uint16_t value;
+    size_t value;
 } word;
 #define WORD_SIZE 8
 #define WORD_IS_SYMBOLIC
@@ -25,7 +25,7 @@ static word record(enum gate_kind kind, word left, word right) {
     }
     uint16_t value = (uint16_t)(INPUT_SLOTS + circuit->gate_count);
     circuit->gates[circuit->gate_count++] =
-        (struct gate){(uint16_t)kind, value, left.value, right.value};
+        (struct gate){(uint16_t)kind, value, (uint16_t)left.value, (uint16_t)right.value};
     return (word){recorder, value};
 }
 
@@ -44,7 +44,7 @@ INLINE word XOR_PUBLIC(word a, size_t value, int bit) { return value >> bit & 1 
 /* In place of planes.h. What a cipher takes for rows is the word of their bit 0. */
 INLINE word input_bit(const uint8_t *rows, int bit) {
     word first = *(const word *)(const void *)rows;
-    return (word){first.recorder, (uint16_t)(first.value + bit)};
+    return (word){first.recorder, first.value + (size_t)bit};
 }
 
 INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
@@ -61,5 +61,5 @@ INLINE void planes_from_column(word *planes, int runs, int pitch, const uint8_t 
 INLINE void planes_to_rows(uint8_t *rows, word *planes, int bits) {
     (void)rows;
     for (int i = 0; i < bits; i++)
-        planes->recorder->circuit->outputs[i] = planes[i].value;
+        planes->recorder->circuit->outputs[i] = (uint16_t)planes[i].value;
 }

@@ -68,7 +68,8 @@ static void add_keys(struct ltbulk_job *job, const struct shape *shape, uint64_t
             set_key_index(job, i, unknown ? rows : random_below(random, rows));
         }
     }
-    job->keys = fixed_column(rows, ltbulk_cipher(job->cipher)->key_size, shape->keys == ONE_KEY);
+    size_t size = ltbulk_cipher(job->cipher)->key_size * (shape->split_keys ? job->shares : 1);
+    job->keys = fixed_column(rows, size, shape->keys == ONE_KEY);
 }
 
 /* Changes the last byte of some records, where tags and padding are. */
@@ -124,6 +125,8 @@ struct call call_make(const struct shape *shape, uint64_t secret) {
         job->iv = fixed_column(job->count, cipher->block_size, shape->one_iv);
     random_fill(&secret, job->keys.bytes, job->keys.size);
     random_fill(&secret, job->data.bytes, job->data.size);
+    call.seed = buffer_take(CALL_SEED_SIZE);
+    random_fill(&secret, call.seed, CALL_SEED_SIZE);
     random_fill(&random, job->iv.bytes, job->iv.size);
     random_fill(&random, job->ad.bytes, job->ad.size);
     if (shape->job.decrypt)
@@ -163,7 +166,8 @@ int64_t call_finish(const struct call *call) {
         struct ltbulk_part part = {.first = job->count * (i / slices) / parts,
                                    .stop = job->count * (i / slices + 1) / parts,
                                    .slice = i % slices,
-                                   .slices = slices};
+                                   .slices = slices,
+                                   .seed = call->seed};
         int64_t outcome = ltbulk_run(job, &part);
         if (outcome < 0)
             return outcome;

@@ -4,14 +4,17 @@
 
 #include "shapes.h"
 
+enum { CALL_SEED_SIZE = 32 };
+
 struct call {
     struct shape shape;
     struct ltbulk_job job;
+    uint8_t *seed;
     struct ltbulk_column plaintext; /* what decryption must give */
 };
 
-/* Keys and plaintext come from `secret`, and all else from the shape. The input of a decryption is
- * made by encrypting. The buffers last until buffers_release. */
+/* Keys, plaintext and the seed of masks come from `secret`, and all else from the shape. The input
+ * of a decryption is made by encrypting. The buffers last until buffers_release. */
 struct call call_make(const struct shape *shape, uint64_t secret);
 
 /* Each returns an ltbulk_error or a count of failed records. Planning makes room for the result;

@@ -20,7 +20,7 @@ check-native: $(CHECKS)/gcc/known_answers
 	$< $(VECTORS) portable
 
 check-neon: $(CHECKS)/aarch64/known_answers
-	qemu-aarch64 $< $(VECTORS) neon
+	qemu-aarch64 $< $(VECTORS) neonaes
 
 # Runs the avx512gfni back end on a CPU that has AVX-512 but not GFNI.
 check-gfni: $(CHECKS)/emulated/known_answers

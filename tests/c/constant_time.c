@@ -34,6 +34,7 @@ static void track_call(const struct shape *shape) {
     const struct ltbulk_job *job = &call.job;
     int64_t outcome = call_plan(&call);
     mark_secret(job->keys.bytes, job->keys.size);
+    mark_secret(call.seed, CALL_SEED_SIZE);
     mark_secret(job->tags.bytes, job->tags.size);
     /* A ciphertext stays public, so that only the keys can have marked its plaintext. */
     if (!call.plaintext.bytes)

@@ -49,7 +49,7 @@ $(X86_CHECKS): X86_TOO_NEW = avx2
 check-x86-qemu64: X86_EXPECTED = portable
 check-x86-qemu64: X86_TOO_NEW = ssse3
 check-x86-Haswell: X86_EXPECTED = avx2 ssse3 portable
-check-x86-Haswell check-x86-Haswell-no-aes: X86_TOO_NEW = avx512
+check-x86-Haswell: X86_TOO_NEW = avx512
 
 # check=off keeps QEMU from listing the features that it does not emulate.
 COMMA := ,

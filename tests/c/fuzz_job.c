@@ -26,6 +26,8 @@ static struct shape take_shape(struct input *input) {
     shape.ad_size = take(input, 2) % most;
     shape.parts = 1 + take(input, 1) % 4;
     shape.slices = 1 + take(input, 1) % 4;
+    if ((flags & 0xfc) == 0xc0 && take(input, 1) == 0xff) /* seldom, since it is slow */
+        shape_mask(&shape, take(input, 1));
     return shape;
 }
 

@@ -4,6 +4,9 @@
 
 #include "tracking.h"
 
+/* It would also report a secret that went into assembly. */
+#define MASKING_BARRIER(x) (void)0
+
 /* Ternary logic as plain gates, which it follows bit by bit. */
 #define PICK(bit, one, zero) (((bit) & (one)) | (~(bit) & (zero)))
 #define TABLE_ROW(table, row) _mm512_set1_epi32(-((table) >> (row) & 1))

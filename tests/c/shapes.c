@@ -4,7 +4,7 @@
 
 #include "random.h"
 
-enum { MOST_OPERATIONS = 1024 };
+enum { MOST_OPERATIONS = 1024, MOST_SHARES_TRIED = 32, MASKED_SAMPLE = 11 };
 
 /* The one list that the product does not export. The switch stops the build if it grows. */
 static enum ltbulk_order next_order(enum ltbulk_order order) {
@@ -12,6 +12,8 @@ static enum ltbulk_order next_order(enum ltbulk_order order) {
     case LTBULK_SPEC_ORDER:
         return LTBULK_REVERSED;
     case LTBULK_REVERSED:
+        return LTBULK_SWAP16;
+    case LTBULK_SWAP16:
         break;
     }
     return LTBULK_SPEC_ORDER;
@@ -67,6 +69,7 @@ void shape_vary(struct shape *shape, uint64_t seed) {
     job->counter_little_endian = random_below(&seed, 2);
     job->tag_size = 1 + random_below(&seed, block_size);
     if (ltbulk_cipher(job->cipher)->mode == LTBULK_SINGLE_BLOCK) {
+        job->key_order = random_order(&seed);
         job->data_order = random_order(&seed);
         job->out_order = random_order(&seed);
     }
@@ -75,6 +78,40 @@ void shape_vary(struct shape *shape, uint64_t seed) {
     shape->parts = random_below(&seed, 4) ? 1 : 2 + random_below(&seed, 2);
     shape->slices = random_below(&seed, 8) ? 1 : 2 + random_below(&seed, 2);
     shape->seed = seed;
+}
+
+bool shape_mask(struct shape *shape, uint64_t seed) {
+    size_t offered[MOST_SHARES_TRIED], count = 0;
+    for (size_t shares = 2; shares < MOST_SHARES_TRIED; shares++)
+        if (ltbulk_can_mask(shape->job.cipher, shares))
+            offered[count++] = shares;
+    if (!count)
+        return false;
+    /* Mostly the fewest, which are the quickest. */
+    shape->job.shares = offered[random_below(&seed, 4) ? 0 : random_below(&seed, count)];
+    shape->split_keys = random_below(&seed, 2);
+    return true;
+}
+
+/* Masked calls are slow, and all play their circuits on the same code. So a back end gets a sample
+ * of the operations, which reaches every cipher and every mode. */
+static size_t each_masked_shape(size_t backend, void (*visit)(const struct shape *shape)) {
+    size_t visited = 0;
+    struct shape shape;
+    for (size_t place = 0; operation_at(backend, place, &shape); place++) {
+        uint64_t random = place;
+        bool authenticated = ltbulk_cipher(shape.job.cipher)->mode != LTBULK_SINGLE_BLOCK;
+        if ((place + backend) % MASKED_SAMPLE && !authenticated)
+            continue;
+        shape_vary(&shape, random_next(&random));
+        shape.keys = (enum key_pattern)random_below(&random, KEY_PATTERNS);
+        shape.ragged = random_below(&random, 2);
+        shape.job.count = 2, shape.parts = shape.slices = 1;
+        shape.size = shape.ad_size = 1 + random_below(&random, shape.size + 4);
+        if (shape_mask(&shape, random_next(&random)))
+            visit(&shape), visited++;
+    }
+    return visited;
 }
 
 size_t each_shape(size_t backend, void (*visit)(const struct shape *shape)) {
@@ -99,7 +136,7 @@ size_t each_shape(size_t backend, void (*visit)(const struct shape *shape)) {
             visit(&shape);
         }
     }
-    return visited;
+    return visited + each_masked_shape(backend, visit);
 }
 
 const char *shape_text(const struct shape *shape) {
@@ -107,10 +144,12 @@ const char *shape_text(const struct shape *shape) {
     static char text[256];
     const struct ltbulk_job *job = &shape->job;
     snprintf(text, sizeof text,
-             "%s, %s, mode %d%s, %s, %s, %zu %s%s records of %zu bytes, %zu parts, %zu slices",
+             "%s, %s, mode %d%s, %s, %s, %zu %s%s records of %zu bytes, %zu parts, %zu slices, %zu "
+             "shares",
              ltbulk_backend_name(job->backend), ltbulk_cipher(job->cipher)->name, (int)job->mode,
              job->padded ? " padded" : "", job->decrypt ? "decrypting" : "encrypting",
              patterns[shape->keys], job->count, shape->spoiled ? "spoiled " : "",
-             shape->ragged ? "ragged" : "fixed", shape->size, shape->parts, shape->slices);
+             shape->ragged ? "ragged" : "fixed", shape->size, shape->parts, shape->slices,
+             job->shares);
     return text;
 }

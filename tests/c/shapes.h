@@ -16,6 +16,7 @@ struct shape {
     bool spoiled;         /* some records have unknown keys, bad lengths, tags or padding */
     bool in_place;        /* where the product allows it */
     bool one_iv;
+    bool split_keys;
     size_t parts, slices; /* run last to first, so that a spill into a neighbour shows */
     uint64_t seed;
 };
@@ -28,8 +29,11 @@ size_t operation_count(void);
 /* Picks all but the operation, key pattern, layout, count and sizes, and whether it is spoiled. */
 void shape_vary(struct shape *shape, uint64_t seed);
 
+/* Picks a number of shares, and whether keys come split. False if the cipher cannot be masked. */
+bool shape_mask(struct shape *shape, uint64_t seed);
+
 /* Each operation x key pattern x fixed or ragged x narrow or wide, sound and spoiled. A wide shape
- * has a whole tile and a part of one. Returns how many there were. */
+ * has a whole tile and a part of one. Then some masked ones. Returns how many there were. */
 size_t each_shape(size_t backend, void (*visit)(const struct shape *shape));
 
 /* The text lasts until the next call. */

@@ -13,7 +13,7 @@
 #include "texts.h"
 #include "wipe.h"
 
-enum { STACK_SIZE = 64 << 10, HEAP_SIZE = 1 << 20, PAINT = 0xa5 };
+enum { STACK_SIZE = 64 << 10, HEAP_SIZE = 4 << 20, PAINT = 0xa5 };
 
 struct remains {
     _Alignas(64) uint8_t stack[STACK_SIZE], heap[HEAP_SIZE];
