@@ -37,6 +37,31 @@ struct kernel {
     size_t narrow_limit;
 };
 
+/* Defines `<name>_kernel` on `<family>_load_keys`, `_encrypt` and `_decrypt`. They get `variant` as
+ * their last argument, and being inlined, are compiled anew for it. */
+#define DEFINE_KERNEL(name, family, variant, lane_count, size, narrow_kernel, limit)               \
+    static void name##_load_keys_tile(void *context, const uint8_t *keys) {                        \
+        family##_load_keys(context, keys, variant);                                                \
+    }                                                                                              \
+    static void name##_encrypt_tile(void *context, uint8_t *out, const uint8_t *in,                \
+                                    struct lookahead *ahead) {                                     \
+        family##_encrypt(context, out, in, ahead, variant);                                        \
+    }                                                                                              \
+    static void name##_decrypt_tile(void *context, uint8_t *out, const uint8_t *in,                \
+                                    struct lookahead *ahead) {                                     \
+        family##_decrypt(context, out, in, ahead, variant);                                        \
+    }                                                                                              \
+    static const struct kernel name##_kernel = {                                                   \
+        .lanes = lane_count,                                                                       \
+        .shares = 1,                                                                               \
+        .context_size = size,                                                                      \
+        .load_keys = name##_load_keys_tile,                                                        \
+        .encrypt = name##_encrypt_tile,                                                            \
+        .decrypt = name##_decrypt_tile,                                                            \
+        .narrow = narrow_kernel,                                                                   \
+        .narrow_limit = limit,                                                                     \
+    }
+
 #define KERNEL_ID(name, key_size, block_size) CIPHER_##name,
 enum { KERNELS(KERNEL_ID) KERNEL_COUNT };
 

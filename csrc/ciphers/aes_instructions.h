@@ -94,28 +94,19 @@ INLINE void aes_run(struct aes *cipher, uint8_t *out, const uint8_t *in, struct 
     }
 }
 
+INLINE void aes_encrypt(struct aes *cipher, uint8_t *out, const uint8_t *in,
+                        struct lookahead *ahead, int groups) {
+    aes_run(cipher, out, in, ahead, false, groups);
+}
+
+INLINE void aes_decrypt(struct aes *cipher, uint8_t *out, const uint8_t *in,
+                        struct lookahead *ahead, int groups) {
+    aes_run(cipher, out, in, ahead, true, groups);
+}
+
 #define AES_KERNEL(name, groups, narrow_kernel, limit)                                             \
-    static void name##_load_keys(void *context, const uint8_t *keys) {                             \
-        aes_load_keys(context, keys, groups);                                                      \
-    }                                                                                              \
-    static void name##_encrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead *ahead) {                                          \
-        aes_run(context, out, in, ahead, false, groups);                                           \
-    }                                                                                              \
-    static void name##_decrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead *ahead) {                                          \
-        aes_run(context, out, in, ahead, true, groups);                                            \
-    }                                                                                              \
-    static const struct kernel name##_kernel = {                                                   \
-        .lanes = (groups) * AES_GROUP_LANES,                                                       \
-        .shares = 1,                                                                               \
-        .context_size = sizeof(struct aes) + (groups) * sizeof(struct aes_group),                  \
-        .load_keys = name##_load_keys,                                                             \
-        .encrypt = name##_encrypt,                                                                 \
-        .decrypt = name##_decrypt,                                                                 \
-        .narrow = narrow_kernel,                                                                   \
-        .narrow_limit = limit,                                                                     \
-    }
+    DEFINE_KERNEL(name, aes, groups, (groups) * AES_GROUP_LANES,                                   \
+                  sizeof(struct aes) + (groups) * sizeof(struct aes_group), narrow_kernel, limit)
 
 /* The round keys of 128 lanes take 22 KiB, and so stay in the first-level cache. */
 AES_KERNEL(aes_group, 1, NULL, 0);

@@ -108,7 +108,7 @@ INLINE void fantomas_add_key_bytes(word *x, const word *key, int count) {
 }
 
 /* A tile is `batches` words of blocks, one after another. */
-INLINE void fantomas_load_key_bytes(word *key, const uint8_t *keys, int batches) {
+INLINE void fantomas_bytes_load_keys(word *key, const uint8_t *keys, int batches) {
     for (int batch = 0; batch < batches; batch++) {
         word x[16];
         bytes_from_rows(x, keys + batch * 16 * WORD_SIZE);
@@ -146,27 +146,18 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
     }
 }
 
+INLINE void fantomas_bytes_encrypt(const word *key, uint8_t *out, const uint8_t *in,
+                                   struct lookahead *ahead, int batches) {
+    fantomas_run_bytes(key, out, in, ahead, false, batches);
+}
+
+INLINE void fantomas_bytes_decrypt(const word *key, uint8_t *out, const uint8_t *in,
+                                   struct lookahead *ahead, int batches) {
+    fantomas_run_bytes(key, out, in, ahead, true, batches);
+}
+
 #define FANTOMAS_BYTE_KERNEL(name, batches, narrow_kernel, limit)                                  \
-    static void name##_load_keys(void *context, const uint8_t *keys) {                             \
-        fantomas_load_key_bytes(context, keys, batches);                                           \
-    }                                                                                              \
-    static void name##_encrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead *ahead) {                                          \
-        fantomas_run_bytes(context, out, in, ahead, false, batches);                               \
-    }                                                                                              \
-    static void name##_decrypt(void *context, uint8_t *out, const uint8_t *in,                     \
-                               struct lookahead *ahead) {                                          \
-        fantomas_run_bytes(context, out, in, ahead, true, batches);                                \
-    }                                                                                              \
-    static const struct kernel name##_kernel = {                                                   \
-        .lanes = (batches) * WORD_SIZE,                                                            \
-        .shares = 1,                                                                               \
-        .context_size = (batches) * 16 * sizeof(word),                                             \
-        .load_keys = name##_load_keys,                                                             \
-        .encrypt = name##_encrypt,                                                                 \
-        .decrypt = name##_decrypt,                                                                 \
-        .narrow = narrow_kernel,                                                                   \
-        .narrow_limit = limit,                                                                     \
-    }
+    DEFINE_KERNEL(name, fantomas_bytes, batches, (batches) * WORD_SIZE,                            \
+                  (batches) * 16 * sizeof(word), narrow_kernel, limit)
 
 FANTOMAS_BYTE_KERNEL(fantomas_bytes, 1, NULL, 0);
