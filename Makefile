@@ -65,3 +65,5 @@ $(VENV)/has-group-%: $(VENV)/has-pip pyproject.toml
 	touch $@
 
 include tests/c/checks.mk
+include tests/leakage/masking.mk
+check: check-masking

@@ -10,13 +10,8 @@ check-cpus: check-arm-python $(X86_CHECKS) check-big-endian check-32-bit
 # AArch64: the Python tests. `make check-arm-python ARM_TESTS=...` runs others.
 ARM_PYTHON := $(CROSS)/arm-python/python
 ARM_PACKAGE := $(CROSS)/aarch64/package
-<<<<<<< HEAD
-ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py modes.py ctr.py cmac.py \
-	aead.py text.py hard_conditions.py::test_small_stack)
-=======
 ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py \
 	modes.py::test_every_cipher hard_conditions.py::test_small_stack)
->>>>>>> main
 
 # The guard expects every back end that was compiled, so none can go untested. As a plugin,
 # Hypothesis would have its assertions rewritten, which is slow under emulation.
