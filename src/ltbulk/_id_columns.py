@@ -63,7 +63,7 @@ def read_ids(value: Any, integers: np.dtype[Any] | None = None) -> IdColumn:
         raise TypeError(f"ids must be a list or an array, got {describe(value)}; wrap one id in []")
     if np.ma.isMaskedArray(value):
         column, mask = read_ids(value.data, integers), np.ma.getmaskarray(value)
-        return column._replace(nulls=mask.any(axis=1) if mask.ndim == 2 else mask)
+        return column._replace(nulls=np.asarray(mask.any(axis=1)) if mask.ndim == 2 else mask)
     return _from_numpy(np.asarray(value), integers)
 
 
