@@ -16,7 +16,9 @@
 #include "random.h"
 #include "welch.h"
 
-enum { THRESHOLD = 10 };
+/* Fantomas's tables are so small that their leak takes far more calls to show than the tests get by
+ * default. */
+enum { THRESHOLD = 10, CONTROL_SECONDS = 5 };
 
 struct subject {
     /* Public inputs never change. These are zeros for one class and random for the other. */
@@ -51,10 +53,10 @@ static void crowd_the_cache(void) {
         other_work[at]++;
 }
 
-static struct verdict measure(const struct subject *subject) {
+static struct verdict measure(const struct subject *subject, double seconds) {
     static struct sample samples[MOST_SAMPLES];
     size_t count = 0;
-    double deadline = nanoseconds() + seconds_each * 1e9;
+    double deadline = nanoseconds() + seconds * 1e9;
     for (double stop = 0; count < LEAST_SAMPLES || (count < MOST_SAMPLES && stop < deadline);) {
         bool random = random_next(&generator) & 1;
         fill(&subject->secrets[0], random);
@@ -79,7 +81,8 @@ static void run_call(void) {
 static struct verdict measure_call(struct shape shape) {
     call = call_make(&shape, 1);
     call_plan(&call);
-    struct verdict verdict = measure(&(struct subject){{call.job.keys, call.job.data}, run_call});
+    struct verdict verdict =
+        measure(&(struct subject){{call.job.keys, call.job.data}, run_call}, seconds_each);
     buffers_release();
     return verdict;
 }
@@ -113,10 +116,10 @@ static void exit_early(void) {
 
 static void measure_control(const char *name, void (*run)(void)) {
     struct subject subject = {{{.bytes = keys, .size = 16}, {.bytes = blocks, .size = 16}}, run};
-    struct verdict verdict = measure(&subject);
+    struct verdict verdict = measure(&subject, CONTROL_SECONDS);
     printf("  control, %s: |t| = %.1f in %zu calls\n", name, verdict.t, verdict.samples);
     if (verdict.t <= THRESHOLD)
-        fail("the control was not caught, so the machine is too noisy or the tests too short");
+        fail("the control was not caught, so the machine is too noisy");
 }
 
 int main(int argc, char **argv) {
