@@ -36,6 +36,8 @@ INLINE void aes_expand(struct aes_group *group, bool inverse) {
 #define EACH_COLUMN(c) {c, 0, 0, 0, c, 0, 0, 0, c, 0, 0, 0, c, 0, 0, 0},
     static const uint8_t constants[AES_ROUNDS][16] = {AES_CONSTANTS(EACH_COLUMN)};
 #undef EACH_COLUMN
+    const uint8_t *constant = (const uint8_t *)constants;
+    KEEP_AS_BASE(constant); /* a load is free, where building each in a register is not */
     aes_word columns[4], mixed[4];
     UNROLLED_FOR (int j = 0; j < 4; j++)
         columns[j] = group->keys[0][j];
@@ -45,7 +47,7 @@ INLINE void aes_expand(struct aes_group *group, bool inverse) {
 
     UNROLLED_FOR (int round = 1; round <= AES_ROUNDS; round++) {
         aes_word rotated = aes_shuffle(columns[3], aes_repeat(rotation)), keys[4];
-        aes_word substituted = aes_substitute(rotated, aes_repeat(constants[round - 1]));
+        aes_word substituted = aes_substitute(rotated, aes_repeat(constant + 16 * (round - 1)));
         bool mixing = inverse && round < AES_ROUNDS;
         aes_next_columns(columns, substituted);
         if (mixing)

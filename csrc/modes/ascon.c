@@ -45,7 +45,7 @@ INLINE bool absorb(const struct lanes *lanes, struct sponges *states, size_t lan
     if (step == ad_pieces + 1)
         add(states, 4, lane, little_endian64(UINT64_C(1) << 63));
 
-    chunk rate = chunk_of(get(states, 0, lane), get(states, 1, lane)), piece;
+    chunk piece;
     size_t left;
     if (step <= ad_pieces) {
         size_t at = (step - 1) * PIECE;
@@ -54,13 +54,17 @@ INLINE bool absorb(const struct lanes *lanes, struct sponges *states, size_t lan
     } else {
         size_t at = (step - 1 - ad_pieces) * PIECE;
         left = min_size(message_size(chain->data.size, opening) - at, PIECE);
-        piece = crypt_piece(lanes, chain, at, left, rate, opening);
+        piece = chunk_of(0, 0);
+        if (left)
+            piece = crypt_piece(lanes, chain, at, left,
+                                chunk_of(get(states, 0, lane), get(states, 1, lane)), opening);
     }
-    rate = chunk_xor(rate, pad(piece, left));
+    piece = pad(piece, left);
 
     bool goes_on = step + 1 < chain->steps;
     struct sponges *to = goes_on ? states : ended;
-    set(to, 0, lane, chunk_half(rate, 0)), set(to, 1, lane, chunk_half(rate, 1));
+    set(to, 0, lane, get(states, 0, lane) ^ chunk_half(piece, 0));
+    set(to, 1, lane, get(states, 1, lane) ^ chunk_half(piece, 1));
     if (!goes_on) {
         set(ended, 2, lane, get(states, 2, lane) ^ load64(key));
         set(ended, 3, lane, get(states, 3, lane) ^ load64(key + 8));
