@@ -3,8 +3,15 @@
 #include "index.h"
 #include "bytes.h"
 #include "column.h"
+#include "lookahead.h"
 
-enum { BATCH = 64 };
+/* Probing starts at the first slot of a cache line, so nearly every id is found inside that line.
+ */
+enum { BATCH = 64, BUCKET = CACHE_LINE / sizeof(struct ltbulk_slot) };
+
+INLINE size_t home(const struct ltbulk_index *index, uint64_t hash) {
+    return (size_t)hash & (index->slot_count - 1) & ~(size_t)(BUCKET - 1);
+}
 
 /* One to one, so that equal hashes of single numbers mean equal numbers. */
 INLINE uint64_t mix(uint64_t x, uint64_t seed) {
@@ -49,19 +56,24 @@ static bool hash_batch(const struct ltbulk_index *index, const struct ltbulk_col
             hashes[i] = is_number(&column) ? mix(hashes[i] ^ load64(id.bytes), seed)
                                            : hash_bytes(hashes[i], id, seed);
             if (c + 1 == index->column_count)
-                PREFETCH(&index->slots[hashes[i] & (index->slot_count - 1)]);
+                PREFETCH(&index->slots[home(index, hashes[i])]);
         }
     }
     return true;
 }
 
-static bool same_id(const struct ltbulk_index *index, size_t row, const struct ltbulk_column *ids,
+INLINE bool same_bytes(const uint8_t *a, const uint8_t *b, size_t size) {
+    if (size >= 8 && size <= 16)
+        return !((load64(a) ^ load64(b)) | (load64(a + size - 8) ^ load64(b + size - 8)));
+    return !size || !memcmp(a, b, size);
+}
+
+INLINE bool same_id(const struct ltbulk_index *index, size_t row, const struct ltbulk_column *ids,
                     size_t i) {
     for (size_t c = 0; c < index->column_count; c++) {
         struct span listed, wanted;
         if (!span_at(&index->ids[c], row, &listed) || !span_at(&ids[c], i, &wanted) ||
-            listed.size != wanted.size ||
-            (listed.size && memcmp(listed.bytes, wanted.bytes, listed.size)))
+            listed.size != wanted.size || !same_bytes(listed.bytes, wanted.bytes, listed.size))
             return false;
     }
     return true;
@@ -79,7 +91,7 @@ INLINE size_t probe(const struct ltbulk_index *index, uint64_t hash, size_t at) 
 /* The slot that has id i, or the empty one where it belongs. */
 INLINE struct ltbulk_slot *slot_of(const struct ltbulk_index *index,
                                    const struct ltbulk_column *ids, size_t i, uint64_t hash) {
-    for (size_t at = (size_t)hash;; at++) {
+    for (size_t at = home(index, hash);; at++) {
         struct ltbulk_slot *slot = &index->slots[at = probe(index, hash, at)];
         if (!slot->row || hash_is_exact(index) || same_id(index, (size_t)slot->row - 1, ids, i))
             return slot;
@@ -113,15 +125,24 @@ int ltbulk_index_build(const struct ltbulk_index *index, int64_t *first_rows) {
     return 0;
 }
 
+/* The row plus 1 of a slot in the hash's own bucket that has it, or 0. Which of them it is cannot
+ * be predicted, so this does not branch. */
+INLINE uint64_t likely_row(const struct ltbulk_index *index, uint64_t hash) {
+    const struct ltbulk_slot *bucket = index->slots + home(index, hash);
+    uint64_t row = 0;
+    UNROLLED_FOR (size_t i = 0; i < BUCKET; i++)
+        row ^= (row ^ bucket[i].row) & (0 - (uint64_t)(bucket[i].hash == hash));
+    return row;
+}
+
 /* Asks for the listed ids that a batch will be compared with: first their offsets, then their
  * bytes. */
-static void prefetch_matches(const struct ltbulk_index *index, const uint64_t hashes[BATCH],
+static void prefetch_matches(const struct ltbulk_index *index, const uint64_t likely[BATCH],
                              size_t count) {
     size_t rows[BATCH], found = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t row = index->slots[probe(index, hashes[i], (size_t)hashes[i])].row;
-        if (row)
-            rows[found++] = (size_t)row - 1;
+        rows[found] = (size_t)likely[i] - 1;
+        found += likely[i] != 0;
     }
     for (size_t c = 0; c < index->column_count; c++) {
         const struct ltbulk_column column = index->ids[c];
@@ -133,20 +154,50 @@ static void prefetch_matches(const struct ltbulk_index *index, const uint64_t ha
     }
 }
 
+/* Single numbers need one line each, so fetching can simply run a batch ahead of looking. */
+static void find_numbers(const struct ltbulk_index *given, struct ltbulk_column ids, size_t first,
+                         size_t stop, int64_t *rows) {
+    const struct ltbulk_index index = *given;
+    uint64_t hashes[BATCH] = {0};
+    for (size_t i = first; i < stop + BATCH; i++) {
+        uint64_t *hash = &hashes[i % BATCH];
+        if (i >= first + BATCH) {
+            uint64_t row = likely_row(&index, *hash);
+            if (UNLIKELY(!row))
+                row = index.slots[probe(&index, *hash, home(&index, *hash))].row;
+            rows[i - BATCH] = (int64_t)row - 1;
+        }
+        if (i < stop) {
+            *hash = mix(index.seed[0] ^ load64(fixed_row(&ids, i)), index.seed[1]);
+            PREFETCH(&index.slots[home(&index, *hash)]);
+        }
+    }
+}
+
 int ltbulk_index_find(const struct ltbulk_index *given, const struct ltbulk_column *ids,
                       size_t first, size_t stop, int64_t *rows) {
     const struct ltbulk_index index = *given;
     if (!columns_valid(&index, ids, stop))
         return LTBULK_BAD_JOB;
+    if (hash_is_exact(&index) && index.slot_count >= BUCKET) {
+        find_numbers(&index, *ids, first, stop, rows);
+        return 0;
+    }
     for (; first < stop; first += BATCH) {
         size_t count = min_size(BATCH, stop - first);
         uint64_t hashes[BATCH];
         if (!hash_batch(&index, ids, first, count, hashes))
             return LTBULK_BAD_OFFSETS;
-        if (!hash_is_exact(&index))
-            prefetch_matches(&index, hashes, count);
-        for (size_t i = 0; i < count; i++)
-            rows[first + i] = (int64_t)slot_of(&index, ids, first + i, hashes[i])->row - 1;
+        uint64_t likely[BATCH] = {0};
+        for (size_t i = 0; i < count && index.slot_count >= BUCKET; i++)
+            likely[i] = likely_row(&index, hashes[i]);
+        prefetch_matches(&index, likely, count);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t row = likely[i];
+            if (UNLIKELY(!row || !same_id(&index, (size_t)row - 1, ids, first + i)))
+                row = slot_of(&index, ids, first + i, hashes[i])->row;
+            rows[first + i] = (int64_t)row - 1;
+        }
     }
     return 0;
 }

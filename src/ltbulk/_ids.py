@@ -21,6 +21,16 @@ def _buffers(column: Column) -> _native.Buffers:
     return (column.values, column.offsets) if isinstance(column, Ragged) else (column, None)
 
 
+def _listed_buffers(column: Column) -> _native.Buffers:
+    """Ids of one length need no offsets, which saves a cache miss in every look-up."""
+    if isinstance(column, Ragged) and len(column):
+        width = int(column.offsets[1])
+        # To C, rows of 8 bytes are numbers.
+        if width not in (0, 8) and (np.diff(column.offsets) == width).all():
+            return column.values.reshape(-1, width), None
+    return _buffers(column)
+
+
 def _as_columns(ids: Any) -> tuple[Any, ...]:
     if not isinstance(ids, tuple):
         return (ids,)
@@ -60,7 +70,9 @@ class IdIndex:
         self.columns = [_own_copy(column) for column in given]
         self.kinds = tuple(map(_kind, self.columns))
         first_rows = np.empty(self._count, np.int64)
-        self._index = _native.Index(list(map(_buffers, self.columns)), os.urandom(16), first_rows)
+        self._index = _native.Index(
+            list(map(_listed_buffers, self.columns)), os.urandom(16), first_rows
+        )
         self._repeats = np.flatnonzero(first_rows != np.arange(self._count))
         self._originals = first_rows[self._repeats]
 

@@ -196,7 +196,7 @@ class Job:
         return _checked(lib.ltbulk_pack(self._job))
 
 
-#: A column's bytes and offsets, or 8-byte numbers and None.
+#: A column's bytes and offsets, or None with 8-byte numbers or with rows of bytes.
 Buffers = tuple[NDArray[Any], NDArray[np.int64] | None]
 
 
@@ -208,7 +208,7 @@ def _columns(columns: list[Buffers], count: int) -> tuple[Any, list[object]]:
         borders = ffi.NULL if offsets is None else ffi.from_buffer(_OFFSETS, offsets)
         if offsets is not None and len(borders) <= count:
             _checked(lib.LTBULK_BAD_JOB)
-        width = 8 if offsets is None else 0
+        width = 0 if offsets is not None else values.shape[1] if values.ndim == 2 else 8
         structs.append((buffer, len(buffer), borders, width, width))
         held += [buffer, borders]
     return ffi.new("struct ltbulk_column[]", structs), held
@@ -223,7 +223,8 @@ class Index:
         count = len(first_rows)
         slot_count = 1 << (count * 3 // 2 + 1).bit_length()
         # NumPy asks for huge pages, which makes random access faster.
-        table = np.empty(2 * slot_count, np.uint64)
+        table = np.empty(2 * slot_count + 8, np.uint64)
+        table = table[-table.ctypes.data % 64 // 8 :][: 2 * slot_count]  # starts a cache line
         table.fill(0)
         slots = ffi.from_buffer("struct ltbulk_slot[]", table, True)
         columns, held = _columns(ids, count)
