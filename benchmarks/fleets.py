@@ -32,7 +32,7 @@ def aes(backend: str) -> None:
 
 def ascon(backend: str) -> None:
     """ascon-aead128 on 16 bytes with 16 of associated data."""
-    row("", "ns per record", "gift128 blocks")
+    row("", "ns each", "in gift128s")
     data, keys = rows(RECORDS, 16), rows(RECORDS, 16)
     options = {
         "nonce": rows(RECORDS, 16),
