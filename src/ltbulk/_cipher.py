@@ -12,17 +12,17 @@ _BEYOND_ANY_SHARES = 32
 Order = Literal["spec", "reversed", "swap16"]
 
 
-def _simplified(name: str) -> str:
+def simplified_name(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "")
 
 
-BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, _simplified(info.name))}
+BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, simplified_name(info.name))}
 
 
 def _named(name: str, argument: str) -> CipherInfo:
     if not isinstance(name, str):
         raise TypeError(f"{argument} must be a cipher's name, got {describe(name)}")
-    info = BY_NAME.get(_simplified(name))
+    info = BY_NAME.get(simplified_name(name))
     if info is None:
         names = ", ".join(info.name for info in _native.CIPHERS)
         raise ValueError(f"{argument} must be one of {names}; got {describe_name(name)}")

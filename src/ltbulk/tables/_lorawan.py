@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._arrow import as_ragged
+from .._cipher import simplified_name
 from .._errors import Status
 from .._keyfile import KeyFile, read_key_file
 from .._ragged import Ragged
@@ -38,7 +39,7 @@ _CAUSES = {
 
 
 def is_lorawan(cipher: object) -> bool:
-    return isinstance(cipher, str) and cipher.lower().replace("-", "").replace("_", "") == NAME
+    return isinstance(cipher, str) and simplified_name(cipher) == NAME
 
 
 class SessionColumns(NamedTuple):
