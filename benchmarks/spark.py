@@ -3,14 +3,16 @@
 python -m benchmarks.spark [--rows N] [--devices N]
 """
 
+from __future__ import annotations
+
 import argparse
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 
 import ltbulk
 from ltbulk._formats.locations import locate
@@ -18,6 +20,9 @@ from ltbulk.tables import Decryptor, _sample
 
 from .report import row
 from .timing import Call, cpu_name, in_turns, ratio
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 TARGET = 0.7
 
@@ -46,6 +51,8 @@ def _contenders(df: DataFrame, keys: str) -> dict[str, Call]:
 
 
 def main() -> None:
+    from pyspark.sql import SparkSession  # asv imports this module too, and has no Spark
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--devices", type=int, default=1_000_000)
