@@ -24,6 +24,11 @@ INLINE void add(struct sponges *states, int i, size_t lane, uint64_t x) {
     set(states, i, lane, get(states, i, lane) ^ x);
 }
 
+/* Left to itself, GCC 12 joins the two words on the stack, where the load stalls. */
+INLINE chunk get_pair(const struct sponges *states, int i, size_t lane) {
+    return chunk_of(opaque(get(states, i, lane)), opaque(get(states, i + 1, lane)));
+}
+
 INLINE chunk pad(chunk piece, size_t size) {
     static const uint8_t marker[2 * PIECE] = {[PIECE] = 0x01};
     return chunk_xor(piece, chunk_load(marker + PIECE - size));
@@ -35,62 +40,103 @@ INLINE void start(struct sponges *states, size_t lane, const uint8_t *key, const
     set(states, 3, lane, load64(nonce)), set(states, 4, lane, load64(nonce + 8));
 }
 
-/* Returns whether the chain goes on. */
-INLINE bool absorb(const struct lanes *lanes, struct sponges *states, size_t lane,
-                   const struct chain *chain, const uint8_t *key, size_t step, bool opening) {
-    struct sponges *ended = states + 1;
-    size_t ad_pieces = ad_pieces_in(chain->ad.size);
+/* Lanes whose chains have the same sizes: a whole uniform tile, or else one lane. All that depends
+ * on the sizes is decided outside the loops over them. */
+struct alike {
+    size_t first, stop;
+    const uint8_t *keys;
+    size_t key_stride;
+};
+
+#define EACH_LANE(lane, alike) for (size_t lane = (alike).first; lane < (alike).stop; lane++)
+
+INLINE void add_pair(struct sponges *states, int i, size_t lane, chunk pair) {
+    add(states, i, lane, chunk_half(pair, 0)), add(states, i + 1, lane, chunk_half(pair, 1));
+}
+
+INLINE void add_keys(struct sponges *states, int i, struct alike alike) {
+    EACH_LANE (lane, alike) {
+        const uint8_t *key = alike.keys + lane * alike.key_stride;
+        add(states, i, lane, load64(key)), add(states, i + 1, lane, load64(key + 8));
+    }
+}
+
+INLINE void absorb_ad(const struct lanes *lanes, struct sponges *states, struct alike alike,
+                      size_t at, size_t size, bool uniform) {
+    EACH_LANE (lane, alike) {
+        const uint8_t *bytes = chain_in(lanes, lane, uniform).ad.bytes + at;
+        add_pair(states, 0, lane, pad(chunk_load_prefix(bytes, size, lanes->ad_end), size));
+    }
+}
+
+INLINE void absorb_message(const struct lanes *lanes, struct sponges *states, struct alike alike,
+                           size_t at, size_t size, bool opening, bool uniform) {
+    EACH_LANE (lane, alike) {
+        const struct chain chain = chain_in(lanes, lane, uniform);
+        chunk rate = get_pair(states, 0, lane);
+        chunk piece = crypt_piece(lanes, &chain, at, size, rate, opening);
+        add_pair(states, 0, lane, size < PIECE ? pad(piece, size) : piece);
+    }
+}
+
+/* The chains of a uniform tile all end at once, and so can stay where they are. */
+INLINE struct sponges *ended_states(const struct worker *worker, bool uniform) {
+    return (struct sponges *)worker->engine.context + !uniform;
+}
+
+/* Returns whether the chains go on. */
+INLINE bool absorb(const struct lanes *lanes, struct sponges *states, struct alike alike,
+                   size_t step, bool opening, bool uniform) {
+    const struct chain model = chain_in(lanes, alike.first, uniform);
+    const size_t ad_pieces = ad_pieces_in(model.ad.size);
     if (step == 1)
-        add(states, 3, lane, load64(key)), add(states, 4, lane, load64(key + 8));
+        add_keys(states, 3, alike);
     if (step == ad_pieces + 1)
-        add(states, 4, lane, little_endian64(UINT64_C(1) << 63));
+        EACH_LANE (lane, alike)
+            add(states, 4, lane, little_endian64(UINT64_C(1) << 63));
 
-    chunk piece;
-    size_t left;
-    if (step <= ad_pieces) {
-        size_t at = (step - 1) * PIECE;
-        left = min_size(chain->ad.size - at, PIECE);
-        piece = chunk_load_prefix(chain->ad.bytes + at, left, lanes->ad_end);
-    } else {
-        size_t at = (step - 1 - ad_pieces) * PIECE;
-        left = min_size(message_size(chain->data.size, opening) - at, PIECE);
-        piece = chunk_of(0, 0);
-        if (left)
-            piece = crypt_piece(lanes, chain, at, left,
-                                chunk_of(get(states, 0, lane), get(states, 1, lane)), opening);
-    }
-    piece = pad(piece, left);
+    const bool in_ad = step <= ad_pieces;
+    const size_t at = (step - 1 - (in_ad ? 0 : ad_pieces)) * PIECE;
+    const size_t left = (in_ad ? model.ad.size : message_size(model.data.size, opening)) - at;
+    if (!left)
+        EACH_LANE (lane, alike)
+            add(states, 0, lane, little_endian64(1)); /* nothing but padding */
+    else if (in_ad)
+        absorb_ad(lanes, states, alike, at, min_size(left, PIECE), uniform);
+    else if (left >= PIECE)
+        absorb_message(lanes, states, alike, at, PIECE, opening, uniform);
+    else
+        absorb_message(lanes, states, alike, at, left, opening, uniform);
 
-    bool goes_on = step + 1 < chain->steps;
-    struct sponges *to = goes_on ? states : ended;
-    set(to, 0, lane, get(states, 0, lane) ^ chunk_half(piece, 0));
-    set(to, 1, lane, get(states, 1, lane) ^ chunk_half(piece, 1));
-    if (!goes_on) {
-        set(ended, 2, lane, get(states, 2, lane) ^ load64(key));
-        set(ended, 3, lane, get(states, 3, lane) ^ load64(key + 8));
-        set(ended, 4, lane, get(states, 4, lane));
-    }
-    return goes_on;
+    if (step + 1 < model.steps)
+        return true;
+    add_keys(states, 2, alike);
+    return false;
 }
 
 INLINE void step_lanes(struct worker *worker, const struct tile *tile, size_t active, size_t step,
                        bool uniform) {
     const struct lanes lanes = lanes_of(worker, tile);
     const struct ltbulk_column nonces = worker->job.iv;
+    const uint8_t *keys = tile->keys;
     const size_t key_stride = worker->job.keys.stride;
     const bool opening = worker->job.decrypt;
     struct sponges *states = (struct sponges *)worker->engine.context;
-    const uint8_t *key = tile->keys;
     if (step == 0) {
-        for (size_t lane = 0; lane < active; lane++, key += key_stride)
-            start(states, lane, key, fixed_row(&nonces, chain_in(&lanes, lane, uniform).record));
+        for (size_t lane = 0; lane < active; lane++)
+            start(states, lane, keys + lane * key_stride,
+                  fixed_row(&nonces, chain_in(&lanes, lane, uniform).record));
         ltbulk_engine_permute(&worker->engine, states, active, LONG_ROUNDS);
         return;
     }
     size_t going_on = 0; /* these come first, being the longest */
-    for (size_t lane = 0; lane < active; lane++, key += key_stride) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        going_on += absorb(&lanes, states, lane, &chain, key, step, opening);
+    for (size_t lane = 0, together = uniform ? active : 1; lane < active; lane += together) {
+        struct alike alike = {lane, lane + together, keys, key_stride};
+        if (absorb(&lanes, states, alike, step, opening, uniform))
+            going_on += together;
+        else if (!uniform)
+            UNROLLED_FOR (int i = 0; i < 5; i++)
+                set(ended_states(worker, false), i, lane, get(states, i, lane));
     }
     if (going_on)
         ltbulk_engine_permute(&worker->engine, states, going_on, SHORT_ROUNDS);
@@ -100,12 +146,12 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
     const struct lanes lanes = lanes_of(worker, tile);
     const size_t key_stride = worker->job.keys.stride;
     const bool opening = worker->job.decrypt;
-    struct sponges *ended = (struct sponges *)worker->engine.context + 1;
+    struct sponges *ended = ended_states(worker, uniform);
     const uint8_t *key = tile->keys;
     ltbulk_engine_permute(&worker->engine, ended, count, LONG_ROUNDS);
     for (size_t lane = 0; lane < count; lane++, key += key_stride) {
         struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk tag = chunk_xor(chunk_of(get(ended, 3, lane), get(ended, 4, lane)), chunk_load(key));
+        chunk tag = chunk_xor(get_pair(ended, 3, lane), chunk_load(key));
         settle_tag(worker, &chain, tag, opening);
     }
 }
