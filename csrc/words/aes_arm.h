@@ -1,17 +1,20 @@
 /* The Arm AES instructions, on the NEON word. See aes_word.h. */
 #include "aes_word.h"
 
-typedef word aes_word;
+typedef word aes_word, aes_keys;
 #define AES_WORD_SIZE 16
+#define AES_KEYS_SIZE 16
 
 INLINE aes_word aes_load(const uint8_t *bytes) { return word_load(bytes); }
 INLINE void aes_store(uint8_t *bytes, aes_word x) { word_store(bytes, x); }
-INLINE aes_word aes_repeat(const uint8_t *bytes) { return word_load(bytes); }
-INLINE aes_word aes_xor(aes_word a, aes_word b) { return XOR(a, b); }
-INLINE aes_word aes_shuffle(aes_word x, aes_word order) { return vqtbl1q_u8(x, order); }
-INLINE aes_word aes_inverse_mix(aes_word x) { return vaesimcq_u8(x); }
+INLINE aes_keys aes_keys_load(const uint8_t *bytes) { return word_load(bytes); }
+INLINE void aes_keys_store(uint8_t *bytes, aes_keys x) { word_store(bytes, x); }
+INLINE aes_keys aes_keys_repeat(const uint8_t *bytes) { return word_load(bytes); }
+INLINE aes_keys aes_keys_xor(aes_keys a, aes_keys b) { return XOR(a, b); }
+INLINE aes_keys aes_keys_shuffle(aes_keys x, aes_keys order) { return vqtbl1q_u8(x, order); }
+INLINE aes_keys aes_inverse_mix(aes_keys x) { return vaesimcq_u8(x); }
 
-INLINE void aes_transpose(aes_word x[4]) {
+INLINE void aes_transpose(aes_keys x[4]) {
     word_exchange(&x[0], &x[1], 32, false);
     word_exchange(&x[2], &x[3], 32, false);
     UNROLLED_FOR (int i = 0; i < 2; i++) {
@@ -21,8 +24,8 @@ INLINE void aes_transpose(aes_word x[4]) {
     }
 }
 
-INLINE aes_word aes_substitute(aes_word x, aes_word key) {
-    return XOR(vaeseq_u8(x, vdupq_n_u8(0)), key);
+INLINE aes_keys aes_substitute(aes_keys x, const uint8_t *key) {
+    return XOR(vaeseq_u8(x, vdupq_n_u8(0)), word_load(key));
 }
 
 INLINE aes_word aes_begin(aes_word x, aes_word key) {

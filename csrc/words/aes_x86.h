@@ -2,50 +2,78 @@
 #include "aes_word.h"
 
 #ifdef WORD_HAS_VAES
-typedef word aes_word;
+typedef word aes_word, aes_keys;
 #define AES_WORD_SIZE 64
-#define AES_VECTOR(name) _mm512_##name
+#define AES_KEYS_SIZE 64
 #define AES_INSTRUCTION(name) _mm512_##name##_epi128
+#define ON_KEYS(name) _mm512_##name
 
 INLINE aes_word aes_load(const uint8_t *bytes) { return word_load(bytes); }
 INLINE void aes_store(uint8_t *bytes, aes_word x) { word_store(bytes, x); }
-INLINE aes_word aes_repeat(const uint8_t *bytes) { return word_repeat128(bytes); }
-INLINE aes_word aes_xor(aes_word a, aes_word b) { return XOR(a, b); }
+INLINE aes_word aes_begin(aes_word x, aes_word key) { return XOR(x, key); }
+
+INLINE aes_keys aes_keys_load(const uint8_t *bytes) { return word_load(bytes); }
+INLINE void aes_keys_store(uint8_t *bytes, aes_keys x) { word_store(bytes, x); }
+INLINE aes_keys aes_keys_repeat(const uint8_t *bytes) { return word_repeat128(bytes); }
+INLINE aes_keys aes_keys_xor(aes_keys a, aes_keys b) { return XOR(a, b); }
+
+INLINE aes_keys aes_substitute(aes_keys x, const uint8_t *key) {
+    return _mm512_aesenclast_epi128(x, word_repeat128(key));
+}
 
 /* VAES has no such instruction. These two rounds cancel but for the inverse mixing. */
-INLINE aes_word aes_inverse_mix(aes_word x) {
-    aes_word zero = _mm512_setzero_si512();
+INLINE aes_keys aes_inverse_mix(aes_keys x) {
+    aes_keys zero = _mm512_setzero_si512();
     return _mm512_aesdec_epi128(_mm512_aesenclast_epi128(x, zero), zero);
 }
 #else
+/* Expansion is mostly shuffles and XORs, which take two blocks at once. */
 typedef __m128i aes_word;
+typedef __m256i aes_keys;
 #define AES_WORD_SIZE 16
-#define AES_VECTOR(name) _mm_##name
+#define AES_KEYS_SIZE 32
 #define AES_INSTRUCTION(name) _mm_##name##_si128
+#define ON_KEYS(name) _mm256_##name
 
 INLINE aes_word aes_load(const uint8_t *bytes) { return _mm_loadu_si128((const void *)bytes); }
 INLINE void aes_store(uint8_t *bytes, aes_word x) { _mm_storeu_si128((void *)bytes, x); }
-INLINE aes_word aes_repeat(const uint8_t *bytes) { return aes_load(bytes); }
-INLINE aes_word aes_xor(aes_word a, aes_word b) { return _mm_xor_si128(a, b); }
-INLINE aes_word aes_inverse_mix(aes_word x) { return _mm_aesimc_si128(x); }
+INLINE aes_word aes_begin(aes_word x, aes_word key) { return _mm_xor_si128(x, key); }
+
+INLINE aes_keys aes_keys_load(const uint8_t *bytes) {
+    return _mm256_loadu_si256((const void *)bytes);
+}
+INLINE void aes_keys_store(uint8_t *bytes, aes_keys x) { _mm256_storeu_si256((void *)bytes, x); }
+INLINE aes_keys aes_keys_repeat(const uint8_t *bytes) {
+    return _mm256_broadcastsi128_si256(aes_load(bytes));
+}
+INLINE aes_keys aes_keys_xor(aes_keys a, aes_keys b) { return _mm256_xor_si256(a, b); }
+
+INLINE aes_word low_block(aes_keys x) { return _mm256_castsi256_si128(x); }
+INLINE aes_word high_block(aes_keys x) { return _mm256_extracti128_si256(x, 1); }
+INLINE aes_keys both_blocks(aes_word low, aes_word high) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(low), high, 1);
+}
+
+INLINE aes_keys aes_substitute(aes_keys x, const uint8_t *key) {
+    return both_blocks(_mm_aesenclast_si128(low_block(x), aes_load(key)),
+                       _mm_aesenclast_si128(high_block(x), aes_load(key)));
+}
+
+INLINE aes_keys aes_inverse_mix(aes_keys x) {
+    return both_blocks(_mm_aesimc_si128(low_block(x)), _mm_aesimc_si128(high_block(x)));
+}
 #endif
 
-INLINE aes_word aes_shuffle(aes_word x, aes_word order) {
-    return AES_VECTOR(shuffle_epi8)(x, order);
+INLINE aes_keys aes_keys_shuffle(aes_keys x, aes_keys order) {
+    return ON_KEYS(shuffle_epi8)(x, order);
 }
 
-INLINE void aes_transpose(aes_word x[4]) {
-    aes_word a = AES_VECTOR(unpacklo_epi32)(x[0], x[1]), b = AES_VECTOR(unpacklo_epi32)(x[2], x[3]);
-    aes_word c = AES_VECTOR(unpackhi_epi32)(x[0], x[1]), d = AES_VECTOR(unpackhi_epi32)(x[2], x[3]);
-    x[0] = AES_VECTOR(unpacklo_epi64)(a, b), x[1] = AES_VECTOR(unpackhi_epi64)(a, b);
-    x[2] = AES_VECTOR(unpacklo_epi64)(c, d), x[3] = AES_VECTOR(unpackhi_epi64)(c, d);
+INLINE void aes_transpose(aes_keys x[4]) {
+    aes_keys a = ON_KEYS(unpacklo_epi32)(x[0], x[1]), b = ON_KEYS(unpacklo_epi32)(x[2], x[3]);
+    aes_keys c = ON_KEYS(unpackhi_epi32)(x[0], x[1]), d = ON_KEYS(unpackhi_epi32)(x[2], x[3]);
+    x[0] = ON_KEYS(unpacklo_epi64)(a, b), x[1] = ON_KEYS(unpackhi_epi64)(a, b);
+    x[2] = ON_KEYS(unpacklo_epi64)(c, d), x[3] = ON_KEYS(unpackhi_epi64)(c, d);
 }
-
-INLINE aes_word aes_substitute(aes_word x, aes_word key) {
-    return AES_INSTRUCTION(aesenclast)(x, key);
-}
-
-INLINE aes_word aes_begin(aes_word x, aes_word key) { return aes_xor(x, key); }
 
 INLINE aes_word aes_round(aes_word x, aes_word before, aes_word after, bool inverse) {
     (void)before;
@@ -54,5 +82,5 @@ INLINE aes_word aes_round(aes_word x, aes_word before, aes_word after, bool inve
 
 INLINE aes_word aes_last_round(aes_word x, aes_word before, aes_word after, bool inverse) {
     (void)before;
-    return inverse ? AES_INSTRUCTION(aesdeclast)(x, after) : aes_substitute(x, after);
+    return inverse ? AES_INSTRUCTION(aesdeclast)(x, after) : AES_INSTRUCTION(aesenclast)(x, after);
 }
