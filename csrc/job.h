@@ -38,6 +38,9 @@ enum ltbulk_mode {
 /* The order of a row's bytes, relative to the cipher's specification. */
 enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED, LTBULK_SWAP16 };
 
+/* Masking: the most shares of a secret, and the bytes of a seed for masks. */
+enum { LTBULK_MOST_SHARES = 10, LTBULK_SEED_SIZE = 32 };
+
 /* A string of bytes for each record: bytes [offsets[i], offsets[i + 1]), or, without offsets,
  * `width` bytes from i * stride. The stride is the width, or 0 to give all records one value. */
 struct ltbulk_column {
@@ -84,7 +87,7 @@ struct ltbulk_part {
     /* Optional. Called every few tens of milliseconds; any result but 0 ends the work. */
     int (*poll)(void *argument);
     void *poll_argument;
-    const uint8_t *seed; /* for masking: 32 secret random bytes, new for every run */
+    const uint8_t *seed; /* for masking: secret, random and new for every run */
 };
 
 #endif

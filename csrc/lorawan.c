@@ -1,111 +1,229 @@
-/*   MHDR  DevAddr  FCtrl  FCnt  FOpts  FPort  FRMPayload  MIC
- *    1       4       1      2   0-15    0-1      the rest   4      bytes; numbers are little-endian
- */
-#include "lorawan.h"
-#include "bytes.h"
-#include "column.h"
+/* Takes frames apart, and gives the pieces to the index, CMAC and CTR. Only those see a secret.
+ *
+ * Frames go through in batches that stay in the cache. Each is copied first, so that what is
+ * decrypted is what was checked. */
+#include <stdlib.h>
 
-enum { HEADER_SIZE = 8, MIC_SIZE = 4, LONGEST_FRAME = 255, BLOCK_SIZE = 16, BURST = 32 };
-enum { UNCONFIRMED_UPLINK = 2, CONFIRMED_UPLINK = 4 };
+#include "kernel.h"
+#include "lorawan_frame.h"
+#include "ltbulk.h"
 
-INLINE bool size_possible(size_t size) {
-    return size >= HEADER_SIZE + MIC_SIZE && size <= LONGEST_FRAME;
+enum { BATCH = 1024, BURST = 32, KEY_SIZE = 16 };
+
+struct batch {
+    size_t backend;
+    struct ltbulk_devices devices;
+    struct ltbulk_uplinks out; /* moves on to each batch's entries */
+    size_t count;
+
+    /* The copies. One of an impossible size is empty. */
+    uint8_t frames[BATCH * LONGEST_FRAME + BURST];
+    size_t starts[BATCH + 1];
+    uint64_t addresses[BATCH];
+
+    /* The frames whose MIC is still to be checked, each against its entry of out.devices. */
+    size_t waiting[BATCH], waiting_count;
+
+    /* The records of one job: what MICs cover, or payloads. */
+    uint8_t records[BATCH * (BLOCK_SIZE + LONGEST_FRAME) + BURST];
+    int64_t offsets[BATCH + 1];
+    uint64_t key_rows[BATCH];
+    uint8_t mics[BATCH][MIC_SIZE], counter_blocks[BATCH][BLOCK_SIZE], verdicts[BATCH];
+    uint32_t counters_tried[BATCH];
+};
+
+static const uint64_t NO_KEY = UINT64_MAX;
+
+INLINE uint64_t key_row(int64_t device, bool application) {
+    return 2 * (uint64_t)device + application;
 }
-INLINE uint32_t address_in(uint64_t header) { return (uint32_t)(header >> 8); }
-INLINE size_t port_place(uint64_t header) { return HEADER_SIZE + (header >> 40 & 0x0f); }
 
-INLINE enum ltbulk_status check_frame(struct span frame, uint64_t *header, int *port) {
-    if (!size_possible(frame.size))
-        return LTBULK_BAD_LENGTH;
-    *header = load64_le(frame.bytes);
-    unsigned type = *header >> 5 & 7, version = *header & 3;
-    if ((type != UNCONFIRMED_UPLINK && type != CONFIRMED_UPLINK) || version != 0)
-        return LTBULK_BAD_ENCODING;
-    size_t at = port_place(*header), end = frame.size - MIC_SIZE;
-    if (at > end)
-        return LTBULK_BAD_LENGTH;
-    *port = at < end ? frame.bytes[at] : -1;
-    /* MAC commands may be in FOpts or on port 0, but not in both. */
-    return *port == 0 && at != HEADER_SIZE ? LTBULK_BAD_ENCODING : LTBULK_OK;
+INLINE struct span frame_at(struct batch *batch, size_t i) {
+    return (struct span){batch->frames + batch->starts[i], batch->starts[i + 1] - batch->starts[i]};
 }
 
-int ltbulk_lorawan_parse(const struct ltbulk_column *given, size_t count, uint8_t *status,
-                         uint32_t *addresses, uint32_t *counters, int16_t *ports) {
-    const struct ltbulk_column frames = *given;
-    for (size_t i = 0; i < count; i++) {
+/* Most are short, and a copy of a fixed size costs no call. The batch's buffers allow for it. */
+INLINE void copy_in_burst(uint8_t *to, const uint8_t *from, size_t size) {
+    if (size <= BURST)
+        memcpy(to, from, BURST);
+    else
+        memcpy(to, from, size);
+}
+
+static int read_frames(struct batch *batch, struct ltbulk_column given, size_t first) {
+    const struct ltbulk_uplinks out = batch->out;
+    size_t used = batch->starts[0] = 0;
+    for (size_t i = 0, count = batch->count; i < count; i++) {
         struct span frame;
+        if (!span_at(&given, first + i, &frame))
+            return LTBULK_BAD_OFFSETS;
+        struct span copy = {batch->frames + used, size_possible(frame.size) ? frame.size : 0};
+        if (UNLIKELY(given.bytes + given.size - frame.bytes < BURST))
+            memcpy(copy.bytes, frame.bytes, copy.size);
+        else
+            copy_in_burst(copy.bytes, frame.bytes, copy.size);
+        batch->starts[i + 1] = used += copy.size;
+
         uint64_t header = 0;
         int port = -1;
-        if (!frames.offsets || !span_at(&frames, i, &frame))
-            return LTBULK_BAD_OFFSETS;
-        enum ltbulk_status verdict = check_frame(frame, &header, &port);
+        enum ltbulk_status verdict = check_frame(copy, &header, &port);
         if (UNLIKELY(verdict != LTBULK_OK))
             header = 0, port = -1;
-        status[i] = (uint8_t)verdict, ports[i] = (int16_t)port;
-        addresses[i] = address_in(header), counters[i] = (uint32_t)(header >> 48);
+        out.status[i] = (uint8_t)verdict, out.ports[i] = (int16_t)port;
+        out.counters[i] = counter_in(header);
+        batch->addresses[i] = out.addresses[i] = address_in(header);
     }
     return 0;
 }
 
-/* The blocks B0 and A: a kind, four zeros, 0 for an uplink, DevAddr, FCnt, a zero and one more
- * byte. */
-INLINE void write_block(uint8_t *block, uint8_t kind, uint64_t address, uint64_t counter,
-                        uint64_t last) {
-    store64_le(block, kind | address << 48);
-    store64_le(block + 8, address >> 16 | counter << 16 | last << 56);
-}
-
-/* Most are short, and a copy of a fixed size costs no call. The next one overwrites the excess. */
-INLINE void append(const struct ltbulk_column *out, size_t used, const struct ltbulk_column *frames,
-                   const uint8_t *bytes, size_t size) {
-    if (size <= BURST && out->size - used >= BURST && frames->bytes + frames->size - bytes >= BURST)
-        memcpy(out->bytes + used, bytes, BURST);
-    else
-        memcpy(out->bytes + used, bytes, size);
-}
-
-int ltbulk_lorawan_signed_parts(const struct ltbulk_column *given, size_t count,
-                                const int64_t *rows, size_t chosen, const uint32_t *counters,
-                                const struct ltbulk_column *result, uint8_t *mics) {
-    const struct ltbulk_column frames = *given, out = *result;
-    size_t used = 0;
-    out.offsets[0] = 0;
-    for (size_t i = 0; i < chosen; i++) {
-        struct span frame;
-        if ((uint64_t)rows[i] >= count || !frames.offsets ||
-            !span_at(&frames, (size_t)rows[i], &frame) || !size_possible(frame.size) ||
-            BLOCK_SIZE + frame.size - MIC_SIZE > out.size - used)
-            return LTBULK_BAD_OFFSETS;
-        size_t size = frame.size - MIC_SIZE;
-        write_block(out.bytes + used, 0x49, address_in(load64_le(frame.bytes)), counters[i], size);
-        append(&out, used + BLOCK_SIZE, &frames, frame.bytes, size);
-        memcpy(mics + i * MIC_SIZE, frame.bytes + size, MIC_SIZE);
-        out.offsets[i + 1] = (int64_t)(used += BLOCK_SIZE + size);
-    }
-    return 0;
-}
-
-int ltbulk_lorawan_payloads(const struct ltbulk_column *given, size_t count, const uint8_t *status,
-                            const uint32_t *counters, const struct ltbulk_column *result,
-                            uint8_t *blocks) {
-    const struct ltbulk_column frames = *given, out = *result;
-    size_t used = 0;
-    out.offsets[0] = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct span frame;
-        uint64_t header = 0;
-        if (status[i] == LTBULK_OK) {
-            if (!frames.offsets || !span_at(&frames, i, &frame) || !size_possible(frame.size))
-                return LTBULK_BAD_OFFSETS;
-            header = load64_le(frame.bytes);
-            size_t end = frame.size - MIC_SIZE, start = min_size(port_place(header) + 1, end);
-            if (end - start > out.size - used)
-                return LTBULK_BAD_OFFSETS;
-            append(&out, used, &frames, frame.bytes + start, end - start);
-            used += end - start;
+static int find_devices(struct batch *batch) {
+    const struct ltbulk_uplinks out = batch->out;
+    const uint32_t *last_counters = batch->devices.counters;
+    const struct ltbulk_column addresses = {(uint8_t *)batch->addresses, sizeof batch->addresses,
+                                            NULL, 8, 8};
+    int error = ltbulk_index_find(batch->devices.index, &addresses, 0, batch->count, out.devices);
+    size_t waiting = 0;
+    for (size_t i = 0, count = batch->count; i < count && !error; i++) {
+        if (UNLIKELY(out.status[i] != LTBULK_OK)) {
+            out.devices[i] = -1;
+        } else if (UNLIKELY(out.devices[i] < 0)) {
+            out.status[i] = LTBULK_UNKNOWN_KEY;
+        } else {
+            batch->waiting[waiting++] = i;
+            if (last_counters)
+                PREFETCH(last_counters + out.devices[i]);
         }
-        write_block(blocks + i * BLOCK_SIZE, 0x01, address_in(header), counters[i], 1);
-        out.offsets[i + 1] = (int64_t)used;
     }
-    return 0;
+    batch->waiting_count = waiting;
+    return error;
+}
+
+/* Fills in what the two jobs have in common. Returns 0 or an ltbulk_error. */
+static int run_job(struct batch *batch, struct ltbulk_job job) {
+    job.backend = batch->backend, job.cipher = CIPHER_aes128, job.decrypt = true;
+    job.data = (struct ltbulk_column){batch->records, sizeof batch->records, batch->offsets, 0, 0};
+    job.key_count = 2 * batch->devices.index->count;
+    job.keys = (struct ltbulk_column){batch->devices.keys, job.key_count * KEY_SIZE, NULL, KEY_SIZE,
+                                      KEY_SIZE};
+    job.key_index = batch->key_rows, job.key_index_size = sizeof *batch->key_rows;
+    job.status = memset(batch->verdicts, LTBULK_OK, job.count);
+    int64_t outcome = ltbulk_run(&job, &(struct ltbulk_part){.stop = job.count, .slices = 1});
+    return outcome < 0 ? (int)outcome : 0;
+}
+
+/* Gives each waiting frame a verdict. */
+static int check_mics(struct batch *batch) {
+    const struct ltbulk_uplinks out = batch->out;
+    const uint32_t *last_counters = batch->devices.counters;
+    const uint8_t *keys = batch->devices.keys;
+    const size_t count = batch->waiting_count;
+    size_t used = 0;
+    for (size_t j = 0; j < count; j++) {
+        const size_t i = batch->waiting[j];
+        const struct span frame = frame_at(batch, i);
+        const size_t size = frame.size - MIC_SIZE;
+        const int64_t device = out.devices[i];
+        uint64_t counter = full_counter(last_counters ? last_counters[device] : 0, out.counters[i]);
+        batch->key_rows[j] = counter > UINT32_MAX ? NO_KEY : key_row(device, false);
+        PREFETCH(keys + key_row(device, false) * KEY_SIZE);
+        batch->counters_tried[j] = (uint32_t)counter;
+        write_block(batch->records + used, BLOCK_B0, out.addresses[i], (uint32_t)counter, size);
+        copy_in_burst(batch->records + used + BLOCK_SIZE, frame.bytes, size);
+        memcpy(batch->mics[j], frame.bytes + size, MIC_SIZE);
+        batch->offsets[j + 1] = (int64_t)(used += BLOCK_SIZE + size);
+    }
+    const struct ltbulk_column mics = {(uint8_t *)batch->mics, sizeof batch->mics, NULL, MIC_SIZE,
+                                       MIC_SIZE};
+    return run_job(batch,
+                   (struct ltbulk_job){
+                       .mode = LTBULK_CMAC, .count = count, .tags = mics, .tag_size = MIC_SIZE});
+}
+
+/* A frame whose MIC failed waits again if there is another device at its address. */
+static void apply_verdicts(struct batch *batch) {
+    const struct ltbulk_uplinks out = batch->out;
+    size_t waiting = 0;
+    for (size_t j = 0, count = batch->waiting_count; j < count; j++) {
+        const size_t i = batch->waiting[j];
+        if (!UNLIKELY(batch->verdicts[j] != LTBULK_OK))
+            out.counters[i] = batch->counters_tried[j];
+        else if ((out.devices[i] = batch->devices.next[out.devices[i]]) >= 0)
+            batch->waiting[waiting++] = i;
+        else
+            out.status[i] = LTBULK_BAD_TAG;
+    }
+    batch->waiting_count = waiting;
+}
+
+static int decrypt_payloads(struct batch *batch) {
+    const struct ltbulk_uplinks out = batch->out;
+    const size_t count = batch->count, before = (size_t)out.payloads.offsets[0];
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        batch->key_rows[i] = NO_KEY;
+        if (!UNLIKELY(out.status[i] != LTBULK_OK)) {
+            const struct span payload = payload_of(frame_at(batch, i));
+            copy_in_burst(batch->records + used, payload.bytes, payload.size);
+            used += payload.size;
+            /* Port 0 carries MAC commands, under the network key. */
+            batch->key_rows[i] = key_row(out.devices[i], out.ports[i] != 0);
+            write_block(batch->counter_blocks[i], BLOCK_A, out.addresses[i], out.counters[i], 1);
+        }
+        batch->offsets[i + 1] = (int64_t)used;
+        out.payloads.offsets[i + 1] = (int64_t)(before + used);
+    }
+    if (used > out.payloads.size - before)
+        return LTBULK_BAD_OFFSETS;
+    const struct ltbulk_column blocks = {(uint8_t *)batch->counter_blocks,
+                                         sizeof batch->counter_blocks, NULL, BLOCK_SIZE,
+                                         BLOCK_SIZE};
+    return run_job(batch, (struct ltbulk_job){
+                              .mode = LTBULK_CTR,
+                              .count = count,
+                              .out = {out.payloads.bytes + before, used, batch->offsets, 0, 0},
+                              .iv = blocks,
+                              .counter_offset = BLOCK_SIZE - 1,
+                              .counter_size = 1,
+                          });
+}
+
+static int open_batch(struct batch *batch, const struct ltbulk_column *frames, size_t first,
+                      const struct ltbulk_part *part) {
+    int error = read_frames(batch, *frames, first);
+    if (error || (error = find_devices(batch)))
+        return error;
+    while (batch->waiting_count) {
+        if ((error = check_mics(batch)))
+            return error;
+        apply_verdicts(batch);
+        /* Any number of devices may share an address. */
+        if (batch->waiting_count && part->poll && part->poll(part->poll_argument))
+            return LTBULK_INTERRUPTED;
+    }
+    return decrypt_payloads(batch);
+}
+
+static void skip_entries(struct ltbulk_uplinks *out, size_t count) {
+    out->payloads.offsets += count, out->status += count, out->devices += count;
+    out->addresses += count, out->counters += count, out->ports += count;
+}
+
+int ltbulk_open_uplinks(size_t backend, const struct ltbulk_devices *devices,
+                        const struct ltbulk_column *frames, const struct ltbulk_part *part,
+                        const struct ltbulk_uplinks *uplinks) {
+    if (part->first > part->stop || !column_holds(frames, part->stop) || !uplinks->payloads.offsets)
+        return LTBULK_BAD_JOB;
+    struct batch *batch = malloc(sizeof *batch);
+    if (!batch)
+        return LTBULK_NO_MEMORY;
+    batch->backend = backend, batch->devices = *devices, batch->out = *uplinks;
+    batch->offsets[0] = batch->out.payloads.offsets[0] = 0;
+    int error = 0;
+    for (size_t first = part->first; first < part->stop && !error; first += batch->count) {
+        batch->count = min_size(BATCH, part->stop - first);
+        error = open_batch(batch, frames, first, part);
+        skip_entries(&batch->out, batch->count);
+    }
+    free(batch);
+    return error;
 }

@@ -1,27 +1,31 @@
-/* The framing of LoRaWAN 1.0.x uplinks. CFFI reads this file: plain declarations only.
- *
- * Nothing here is secret: these functions take frames apart, and the modes do the rest. Each
- * returns 0 or an ltbulk_error. `frames` and `out` are ragged, and `out` gets its offsets filled
- * in. */
+/* LoRaWAN 1.0.x uplinks. CFFI reads this file: plain declarations only. */
 #ifndef LTBULK_LORAWAN_H
 #define LTBULK_LORAWAN_H
 
+#include "index.h"
 #include "job.h"
 
-/* A malformed frame gets its status, zeros, and port -1. `counters` get the 16 bits that are sent.
- */
-int ltbulk_lorawan_parse(const struct ltbulk_column *frames, size_t count, uint8_t *status,
-                         uint32_t *addresses, uint32_t *counters, int16_t *ports);
+/* The arrays have an entry for each id of the index, and must not change. */
+struct ltbulk_devices {
+    const struct ltbulk_index *index; /* of addresses, as 8-byte numbers */
+    const int64_t *next;              /* the next device at the same address, or -1 */
+    const uint32_t *counters;         /* optional: where each device's window starts */
+    uint8_t *keys;                    /* 32 bytes each: NwkSKey, then AppSKey */
+};
 
-/* For each of the `chosen` frames in `rows`, given its full counter: what its MIC covers, which is
- * 12 bytes longer than the frame, and the 4-byte MIC itself. */
-int ltbulk_lorawan_signed_parts(const struct ltbulk_column *frames, size_t count,
-                                const int64_t *rows, size_t chosen, const uint32_t *counters,
-                                const struct ltbulk_column *out, uint8_t *mics);
+/* The arrays have an entry for each frame of a part, from 0. They belong to the call. */
+struct ltbulk_uplinks {
+    struct ltbulk_column payloads; /* ragged; as much room as the frames take is enough */
+    uint8_t *status;
+    int64_t *devices; /* -1 for a frame that failed */
+    /* A malformed frame has zeros and port -1, and any other that failed the 16 bits it sent. */
+    uint32_t *addresses, *counters;
+    int16_t *ports;
+};
 
-/* Each frame's payload, which is empty unless its status is 0, and its first CTR block. */
-int ltbulk_lorawan_payloads(const struct ltbulk_column *frames, size_t count, const uint8_t *status,
-                            const uint32_t *counters, const struct ltbulk_column *out,
-                            uint8_t *blocks);
+/* Checks and decrypts the frames of a part. Returns 0 or an ltbulk_error. */
+int ltbulk_open_uplinks(size_t backend, const struct ltbulk_devices *devices,
+                        const struct ltbulk_column *frames, const struct ltbulk_part *part,
+                        const struct ltbulk_uplinks *uplinks);
 
 #endif

@@ -56,7 +56,7 @@ bool ltbulk_can_mask(size_t place, size_t shares) {
     if (!cipher || !ltbulk_portable.masker || ltbulk_portable.kernels[cipher->kernel]->permute)
         return false;
     return gadgets_for(cipher) == GADGETS_PARALLEL ? shares == 4 || shares == 8
-                                                   : shares >= 2 && shares <= MOST_SHARES;
+                                                   : shares >= 2 && shares <= LTBULK_MOST_SHARES;
 }
 
 size_t ltbulk_generate(size_t backend, uint8_t *out, size_t size, const uint8_t *seed,

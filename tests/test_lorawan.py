@@ -161,6 +161,16 @@ def test_the_mic_decides_between_devices_on_one_address(backend):
     assert stranger.status == "BAD_TAG"
 
 
+def test_trying_many_devices_can_be_interrupted(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(lorawan, "run_all", lambda tasks, _: [task(interrupt) for task in tasks])
+    devices = indexed([device(7, seed=seed) for seed in range(3)])
+    with pytest.raises(KeyboardInterrupt):
+        decrypt_uplinks([send(device(7, seed=2), 1)], devices)
+
+
 def test_the_first_of_two_equal_devices_is_named():
     assert check([send(ONE, 1)], [FLEET[3], ONE, ONE])[0].device == 1
 
@@ -260,20 +270,16 @@ def test_batches_of_the_real_size():
 @pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
 @pytest.mark.parametrize("edge", ["start", "end"])
 def test_nothing_outside_the_buffers_is_touched(edge, monkeypatch):
-    # C sees only a private copy of the frames, so it is the package's own arrays that are fenced.
-    def fenced_ragged(values, offsets):
-        return unchecked_ragged(fenced(values, edge), fenced(offsets, edge))
+    def fenced_ragged(frames):
+        joined = Ragged.from_list(frames)
+        return Ragged(fenced(joined.values, edge), fenced(joined.offsets, edge))
 
-    def fenced_like(array):
-        return fenced(np.zeros(array.shape, array.dtype), edge)
-
-    unchecked_ragged = lorawan.unchecked_ragged
-    monkeypatch.setattr(lorawan, "unchecked_ragged", fenced_ragged)
-    monkeypatch.setattr(np, "empty_like", fenced_like)
+    empty = np.empty
+    monkeypatch.setattr(np, "empty", lambda *layout: fenced(empty(*layout), edge))
     for size in range(40):
         frame = send(ONE, 1, bytes(range(size)))
-        check([frame])
-        check([frame, send(ONE, 1, fport=-1), frame[: size % 12]])
+        check([frame], pack=lambda frames: fenced(rows(frames), edge))
+        check([frame, send(ONE, 1, fport=-1), frame[: size % 12]], pack=fenced_ragged)
 
 
 @st.composite

@@ -16,7 +16,7 @@ struct machine {
     size_t next, filled; /* in the pool */
     word pool[POOL_WORDS];
     word planes[128];
-    word refreshed[MOST_SHARES];
+    word refreshed[LTBULK_MOST_SHARES];
     /* Then, with a word for each share: 128 key planes, 128 words of rows, and the slots. */
     word shared[];
 };

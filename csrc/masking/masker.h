@@ -2,10 +2,9 @@
 #ifndef LTBULK_MASKER_H
 #define LTBULK_MASKER_H
 
+#include "../job.h"
 #include "../kernel.h"
 #include "circuit.h"
-
-enum { MOST_SHARES = 10, SEED_SIZE = 32 };
 
 enum gadget_kind {
     GADGETS_ISW,      /* any number of shares */
@@ -25,7 +24,7 @@ struct masking {
     const struct circuit *circuit;
     size_t shares;
     enum gadget_kind gadgets;
-    const uint8_t *seed; /* SEED_SIZE secret bytes, which must serve one context only */
+    const uint8_t *seed; /* LTBULK_SEED_SIZE secret bytes, which must serve one context only */
 };
 
 struct masker {

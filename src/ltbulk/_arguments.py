@@ -13,7 +13,8 @@ from ._errors import changed_offsets
 _OVERLAP_SEARCH_LIMIT = 100_000
 
 
-def _spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
+def spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
+    """The values from the first offset to the last, which another thread may have changed."""
     start, stop = int(offsets[0]), int(offsets[-1])
     if not 0 <= start <= stop <= len(values):
         raise changed_offsets()
@@ -30,7 +31,7 @@ def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -
             f"got {values.count}{hint}"
         )
     if values.offsets is not None and values.count == 1:
-        only = _spanned(values.array, values.offsets)
+        only = spanned(values.array, values.offsets)
         return Records(values.kind, only, 1, len(only))
     return values
 
@@ -50,7 +51,7 @@ def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str)
     if wrong.any():
         at = wrong.argmax()
         raise ValueError(f"{wanted}, got {sizes[at]} in row {at}")
-    return Records(values.kind, _spanned(values.array, values.offsets), values.count, size)
+    return Records(values.kind, spanned(values.array, values.offsets), values.count, size)
 
 
 def read_table(name: str, value: Any) -> NDArray[np.uint8]:
@@ -61,8 +62,7 @@ def read_table(name: str, value: Any) -> NDArray[np.uint8]:
         size = int(given.offsets[1]) - int(given.offsets[0])
     if given.count and not size:
         raise ValueError(f"{name} must not be empty, got 0 bytes in row 0")
-    rows = read_rows(name, value, None, size, "one table, as the first has")
-    return np.frombuffer(rows.array.ravel(), np.uint8).reshape(rows.count, size)
+    return read_rows(name, value, None, size, "one table, as the first has").as_rows()
 
 
 def read_key_index(value: Any, count: int) -> NDArray[np.integer]:

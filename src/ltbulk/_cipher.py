@@ -7,8 +7,6 @@ from . import _native
 from ._describe import describe, describe_name, describe_number, one_of, whole_number
 from ._native import CipherInfo
 
-_BEYOND_ANY_SHARES = 32
-
 Order = Literal["spec", "reversed", "swap16"]
 
 
@@ -30,7 +28,7 @@ def _named(name: str, argument: str) -> CipherInfo:
 
 
 def _check_masking(info: CipherInfo, shares: int) -> None:
-    offered = [count for count in range(2, _BEYOND_ANY_SHARES) if _native.can_mask(info, count)]
+    offered = [n for n in range(2, _native.MOST_SHARES + 1) if _native.can_mask(info, n)]
     if shares in offered:
         return
     if not offered:

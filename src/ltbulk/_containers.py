@@ -45,6 +45,10 @@ class Records:
     def is_flat(self) -> bool:
         return self.kind is Kind.FLAT or self.kind is Kind.BUFFER
 
+    def as_rows(self) -> NDArray[np.uint8]:
+        """For records without offsets."""
+        return np.frombuffer(self.array.ravel(), np.uint8).reshape(self.count, self.width)
+
 
 def read_records(name: str, value: Any, *, fixed_size: bool, numbers: bool = False) -> Records:
     """Flat bytes come back as one record. ``fixed_size`` admits S arrays, ``numbers`` uint64."""

@@ -1,6 +1,5 @@
 """An index from device ids to rows."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -70,9 +69,7 @@ class IdIndex:
         self.columns = [_own_copy(column) for column in given]
         self.kinds = tuple(map(_kind, self.columns))
         first_rows = np.empty(self._count, np.int64)
-        self._index = _native.Index(
-            list(map(_listed_buffers, self.columns)), os.urandom(16), first_rows
-        )
+        self._index = _native.Index(list(map(_listed_buffers, self.columns)), first_rows)
         self._repeats = np.flatnonzero(first_rows != np.arange(self._count))
         self._originals = first_rows[self._repeats]
 

@@ -10,9 +10,7 @@ from ._arguments import read_rows, read_table
 from ._buffers import plain_array
 from ._containers import Records
 from ._describe import describe, whole_number
-from ._native import CipherInfo
-
-_MOST_SHARES = 10
+from ._native import MOST_SHARES, CipherInfo
 
 
 def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:
@@ -29,7 +27,7 @@ def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:
     Returns:
         ``uint8`` of shape ``(n, shares, key size)``.
     """
-    shares = whole_number("shares", shares, 2, _MOST_SHARES)
+    shares = whole_number("shares", shares, 2, MOST_SHARES)
     table = read_table("keys", keys)
     shape = (len(table), shares, table.shape[1])
     split = np.frombuffer(bytearray(os.urandom(table.size * shares)), np.uint8).reshape(shape)

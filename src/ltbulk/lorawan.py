@@ -13,24 +13,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import read_rows
+from ._arguments import read_rows, spanned
 from ._backends import choose_backend
 from ._containers import Records, ragged_result, read_records
 from ._cpus import usable_cpus
 from ._describe import describe
-from ._errors import Status, changed_offsets
-from ._functions import try_decrypt, verify_cmac
-from ._ids import IdIndex
-from ._modes import CTR
-from ._ragged import Ragged, unchecked_ragged
+from ._ragged import unchecked_ragged
 from ._threads import run_all, thread_limit
 
 __all__ = ["Devices", "Uplinks", "decrypt_uplinks"]
 
-_KEY_SIZE, _MIC_SIZE = 16, 4
-#: What the MIC covers is a 16-byte block and then the frame without its MIC.
-_SIGNED_GROWTH = 16 - _MIC_SIZE
-#: Frames go through in batches whose working arrays stay in the cache.
+_KEY_SIZE = 16
+#: The frames in one call to C, and so in one piece of work for a thread.
 _BATCH = 1 << 14
 
 
@@ -50,6 +44,13 @@ def _uint32(name: str, value: Any) -> NDArray[np.uint32]:
     return converted
 
 
+def _keys(name: str, value: Any, count: int) -> NDArray[np.uint8]:
+    rows = read_rows(name, value, None, _KEY_SIZE, "LoRaWAN")
+    if rows.count not in (1, count):
+        raise ValueError(f"{name} must hold 1 key or the {count} of dev_addr, got {rows.count}")
+    return rows.as_rows()
+
+
 class Devices:
     """Session keys by device address, indexed once. It cannot be pickled.
 
@@ -61,41 +62,23 @@ class Devices:
             default is 0. It is never updated.
     """
 
-    __slots__ = ("_fcnt", "_index", "_keys", "_next")
+    __slots__ = ("_sessions",)
 
     def __init__(
         self, dev_addr: ArrayLike, nwk_s_key: Any, app_s_key: Any, fcnt: ArrayLike | None = None
     ) -> None:
         addresses = _uint32("dev_addr", dev_addr)
         count = len(addresses)
-        # A device's two keys are rows 2i and 2i + 1, and so share a cache line.
-        keys = np.empty((count, 2, _KEY_SIZE), np.uint8)
-        for column, (name, given) in enumerate(
-            {"nwk_s_key": nwk_s_key, "app_s_key": app_s_key}.items()
-        ):
-            rows = read_rows(name, given, None, _KEY_SIZE, "LoRaWAN")
-            if rows.count not in (1, count):
-                raise ValueError(
-                    f"{name} must hold 1 key or the {count} of dev_addr, got {rows.count}"
-                )
-            keys[:, column] = rows.array.view(np.uint8).reshape(-1, _KEY_SIZE)
-        self._keys = keys.reshape(-1, _KEY_SIZE)
-
-        self._fcnt = None if fcnt is None else _uint32("fcnt", fcnt)
-        if self._fcnt is not None and len(self._fcnt) != count:
+        keys = [_keys("nwk_s_key", nwk_s_key, count), _keys("app_s_key", app_s_key, count)]
+        counters = None if fcnt is None else _uint32("fcnt", fcnt)
+        if counters is not None and len(counters) != count:
             raise ValueError(
-                f"fcnt must hold {count} counters, as dev_addr does, got {len(self._fcnt)}"
+                f"fcnt must hold {count} counters, as dev_addr does, got {len(counters)}"
             )
-
-        self._index = IdIndex(addresses)
-        # The index finds the first device with an address; each names the next, or -1.
-        order = np.argsort(addresses, kind="stable")
-        shared = addresses[order[1:]] == addresses[order[:-1]]
-        self._next = np.full(count, -1, np.int64)
-        self._next[order[:-1][shared]] = order[1:][shared]
+        self._sessions = _native.Sessions(addresses, keys, counters)
 
     def __len__(self) -> int:
-        return len(self._next)
+        return self._sessions.count
 
     def __repr__(self) -> str:
         return f"<Devices: {len(self)}>"
@@ -149,17 +132,20 @@ def decrypt_uplinks(
     limit, backend = thread_limit(threads), choose_backend(backend)
     given = read_records("frames", frames, fixed_size=False)
     count = given.count
-    dtypes = (np.uint8, np.int64, np.uint32, np.uint32, np.int16)
-    fields: list[Any] = [np.empty(count, dtype) for dtype in dtypes]
+    column = (given.as_rows() if given.offsets is None else given.array, given.offsets)
+    fields: list[Any] = [np.empty(count, dtype) for dtype in _native.Sessions.FIELD_TYPES]
     offsets = np.zeros(count + 1, np.int64)
     firsts = range(0, count, _BATCH)
     payloads = dict.fromkeys(firsts, np.empty(0, np.uint8))
 
-    def open_batch(first: int, _: Callable[[], bool]) -> int:
+    def open_batch(first: int, should_stop: Callable[[], bool]) -> int:
         stop = min(first + _BATCH, count)
-        up = Uplinks(None, *(field[first:stop] for field in fields))
-        plain = _open(_private_copy(given, first, stop), devices, up, backend)
-        payloads[first], offsets[first + 1 : stop + 1] = plain.values, plain.offsets[1:]
+        values = np.empty(_size_of(given, first, stop), np.uint8)
+        ends = np.empty(stop - first + 1, np.int64)
+        own_fields = [field[first:stop] for field in fields]
+        part = _native.Part(first, stop)
+        devices._sessions.open(backend, column, part, should_stop, (values, ends), own_fields)
+        payloads[first], offsets[first + 1 : stop + 1] = values[: ends[-1]], ends[1:]
         return 0
 
     workers = 1 if len(firsts) < 4 else limit or usable_cpus()
@@ -170,78 +156,7 @@ def decrypt_uplinks(
     return Uplinks(ragged_result(given, unchecked_ragged(values, offsets)), *fields)
 
 
-def _private_copy(frames: Records, first: int, stop: int) -> Ragged:
-    """Frames are read several times, and what is decrypted must be what was checked."""
+def _size_of(frames: Records, first: int, stop: int) -> int:
     if frames.offsets is None:
-        offsets = np.arange(first, stop + 1, dtype=np.int64) * frames.width
-    else:
-        offsets = frames.offsets[first : stop + 1].copy()
-    start, end = int(offsets[0]), int(offsets[-1])
-    if not 0 <= start <= end <= frames.array.nbytes:
-        raise changed_offsets()
-    values = np.frombuffer(frames.array.ravel(), np.uint8)[start:end]
-    return unchecked_ragged(values.copy(), offsets - start)
-
-
-def _open(frames: Ragged, devices: Devices, up: Uplinks, backend: str) -> Ragged:
-    """Fills in the fields of ``up``, and returns the plaintext."""
-    buffers = (frames.values, frames.offsets)
-    _native.parse_uplinks(buffers, up.status, up.dev_addr, up.fcnt, up.fport)
-    _authenticate(frames, devices, up, backend)
-
-    values, offsets = np.empty_like(frames.values), np.empty_like(frames.offsets)
-    counters = _native.payloads(buffers, up.status, up.fcnt, (values, offsets))
-    # Port 0 carries MAC commands, under the network key. A failed frame's index is negative.
-    key_index = 2 * up.device + (up.fport != 0)
-    plain: Ragged = try_decrypt(
-        "aes128",
-        unchecked_ragged(values, offsets),
-        devices._keys,
-        mode=CTR(counters, counter_size=1),
-        key_index=key_index,
-        threads=1,
-        backend=backend,
-    ).data
-    return plain
-
-
-def _authenticate(frames: Ragged, devices: Devices, up: Uplinks, backend: str) -> None:
-    """Tries each frame with the first device at its address, those that fail with the next..."""
-    candidates = devices._index.find(up.dev_addr)
-    up.status[(candidates < 0) & (up.status == Status.OK)] = Status.UNKNOWN_KEY
-    up.device.fill(-1)
-    rows = np.flatnonzero(up.status == Status.OK).astype(np.int64, copy=False)
-    candidates = candidates[rows]
-    while len(rows):
-        counters, possible = up.fcnt[rows], np.ones(len(rows), np.bool_)
-        if devices._fcnt is not None:
-            last = devices._fcnt[candidates]
-            counters = last + ((counters - last) & np.uint32(0xFFFF))
-            possible = counters >= last  # else it has passed 2**32 - 1
-
-        values = np.empty(len(frames.values) + _SIGNED_GROWTH * len(rows), np.uint8)
-        signed = unchecked_ragged(values, np.empty(len(rows) + 1, np.int64))
-        mics = _native.signed_parts(
-            (frames.values, frames.offsets),
-            len(frames),
-            rows,
-            counters,
-            (signed.values, signed.offsets),
-        )
-        passed = possible & verify_cmac(
-            "aes128",
-            signed,
-            devices._keys,
-            mics,
-            tag_size=_MIC_SIZE,
-            key_index=2 * candidates,
-            threads=1,
-            backend=backend,
-        )
-        if passed.all():
-            up.device[rows], up.fcnt[rows] = candidates, counters
-            return
-        up.device[rows[passed]], up.fcnt[rows[passed]] = candidates[passed], counters[passed]
-        rows, candidates = rows[~passed], devices._next[candidates[~passed]]
-        up.status[rows[candidates < 0]] = Status.BAD_TAG
-        rows, candidates = rows[candidates >= 0], candidates[candidates >= 0]
+        return (stop - first) * frames.width
+    return len(spanned(frames.array, frames.offsets[first : stop + 1]))

@@ -38,6 +38,13 @@ size_t backend_named(const char *name) {
     fail("no back end is called %s", name);
 }
 
+size_t backend_from(size_t number) {
+    size_t backend = number % (backend_named("portable") + 1);
+    while (!backend_runs(backend))
+        backend++;
+    return backend;
+}
+
 void report(size_t backend, const char *format, ...) {
     const char *name = ltbulk_backend_name(backend);
     bool emulated = *(const volatile bool *)&gfni_is_emulated && !strcmp(name, "avx512gfni");

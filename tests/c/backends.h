@@ -9,6 +9,8 @@ extern const bool gfni_is_emulated;
 /* Whether this build has the back end, and the CPU can run it. */
 bool backend_runs(size_t backend);
 size_t backend_named(const char *name);
+/* One that runs, for any number. */
+size_t backend_from(size_t number);
 
 /* Prints a line for a back end: its name, whether it was emulated, and the message. */
 __attribute__((format(printf, 2, 3))) void report(size_t backend, const char *format, ...);

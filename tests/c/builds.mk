@@ -24,7 +24,7 @@ HAS_GFNI := $(shell grep -sw gfni /proc/cpuinfo | grep -ow -m1 avx512vbmi)
 RUNNABLE_KERNELS := $(if $(HAS_GFNI),$(KERNELS),$(EMULATED_KERNELS))
 VALGRIND_KERNELS := $(filter-out csrc/backends/avx512%,$(KERNELS))
 MSAN_KERNELS := $(filter-out $(filter csrc/backends/%,$(VALGRIND_KERNELS)),$(RUNNABLE_KERNELS))
-DRIVER := $(addprefix tests/c/,backends.c buffers.c calls.c controls.c shapes.c texts.c)
+DRIVER := $(addprefix tests/c/,backends.c buffers.c calls.c controls.c networks.c shapes.c texts.c)
 LEAKY := benchmarks/baselines/fantomas.c
 
 objects = $(patsubst %.c,$(CHECKS)/$1/%.o,$2)

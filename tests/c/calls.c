@@ -125,8 +125,8 @@ struct call call_make(const struct shape *shape, uint64_t secret) {
         job->iv = fixed_column(job->count, cipher->block_size, shape->one_iv);
     random_fill(&secret, job->keys.bytes, job->keys.size);
     random_fill(&secret, job->data.bytes, job->data.size);
-    call.seed = buffer_take(CALL_SEED_SIZE);
-    random_fill(&secret, call.seed, CALL_SEED_SIZE);
+    call.seed = buffer_take(LTBULK_SEED_SIZE);
+    random_fill(&secret, call.seed, LTBULK_SEED_SIZE);
     random_fill(&random, job->iv.bytes, job->iv.size);
     random_fill(&random, job->ad.bytes, job->ad.size);
     if (shape->job.decrypt)

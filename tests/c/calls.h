@@ -4,8 +4,6 @@
 
 #include "shapes.h"
 
-enum { CALL_SEED_SIZE = 32 };
-
 struct call {
     struct shape shape;
     struct ltbulk_job job;

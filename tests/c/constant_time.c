@@ -7,6 +7,7 @@
 #include "calls.h"
 #include "controls.h"
 #include "leaks.h"
+#include "networks.h"
 #include "secret.h"
 #include "texts.h"
 #include "tracking.h"
@@ -34,7 +35,7 @@ static void track_call(const struct shape *shape) {
     const struct ltbulk_job *job = &call.job;
     int64_t outcome = call_plan(&call);
     mark_secret(job->keys.bytes, job->keys.size);
-    mark_secret(call.seed, CALL_SEED_SIZE);
+    mark_secret(call.seed, LTBULK_SEED_SIZE);
     mark_secret(job->tags.bytes, job->tags.size);
     /* A ciphertext stays public, so that only the keys can have marked its plaintext. */
     if (!call.plaintext.bytes)
@@ -54,7 +55,7 @@ static void track_backend(size_t backend) {
     const unsigned wanted = 1 << LTBULK_OK | 1 << LTBULK_UNKNOWN_KEY | 1 << LTBULK_BAD_LENGTH |
                             1 << LTBULK_BAD_TAG | 1 << LTBULK_BAD_PADDING;
     statuses_seen = 0;
-    size_t calls = each_shape(backend, track_call);
+    size_t calls = each_shape(backend, track_call) + network_through_all(backend);
     if (wanted & ~statuses_seen)
         fail("some kind of failed record never came up");
     report(backend, "no leak in %zu calls", calls);

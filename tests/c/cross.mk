@@ -3,23 +3,27 @@ CROSS := build/cross
 EMULATED := tests/emulated
 X86_CHECKS := $(addprefix check-x86-,qemu64 Nehalem SandyBridge Haswell Haswell-no-xsave Haswell-no-aes)
 
-.PHONY: check-cpus check-arm-python check-big-endian check-32-bit $(X86_CHECKS)
+.PHONY: test-arm check-cpus check-arm-python check-big-endian check-32-bit $(X86_CHECKS)
 
 check-cpus: check-arm-python $(X86_CHECKS) check-big-endian check-32-bit
 
-# AArch64: the Python tests. `make check-arm-python ARM_TESTS=...` runs others.
+# AArch64: those of the Python tests that reach every kernel. test-arm runs them all.
 ARM_PYTHON := $(CROSS)/arm-python/python
 ARM_PACKAGE := $(CROSS)/aarch64/package
 ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py \
-	modes.py::test_every_cipher hard_conditions.py::test_small_stack)
+	modes.py::test_every_cipher concurrency.py::test_small_stack)
+
+test-arm: ARM_TESTS = --ignore=tests/engines -m 'not large' tests
+test-arm: check-arm-python
 
 # The guard expects every back end that was compiled, so none can go untested. As a plugin,
 # Hypothesis would have its assertions rewritten, which is slow under emulation.
 check-arm-python: $(ARM_PYTHON) $(CROSS)/aarch64/_cffi.abi3.so
 	rm -rf $(ARM_PACKAGE) && mkdir -p $(ARM_PACKAGE)
-	cp -R src/ltbulk $(ARM_PACKAGE)
+	cp -R src/ltbulk src/ltbulk.egg-info $(ARM_PACKAGE)
 	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk
-	export PYTHONPATH=$(abspath $(ARM_PACKAGE)) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; \
+	export PYTHONPATH=$(abspath $(ARM_PACKAGE)) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+		CC=aarch64-linux-gnu-gcc; \
 	compiled=$$($(ARM_PYTHON) -c 'import ltbulk; print(*ltbulk._native.BACKENDS)') && \
 	echo "$$compiled" | grep -w neon && \
 	$(ARM_PYTHON) -m pytest -q -p no:cacheprovider -p emulated.coverage_guard \

@@ -13,7 +13,8 @@ void require(bool condition, const char *claim) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static void (*const targets[])(struct input) = {fuzz_job, fuzz_job, fuzz_index, fuzz_text};
+    static void (*const targets[])(struct input) = {fuzz_job, fuzz_job, fuzz_index, fuzz_text,
+                                                    fuzz_uplinks};
     struct input input = {bytes, size};
     size_t target = take(&input, 1) % COUNT_OF(targets);
     targets[target](input);

@@ -1,4 +1,4 @@
-/* The fuzzer's bytes, and the three targets that share them. */
+/* The fuzzer's bytes, and the targets that share them. */
 #ifndef CHECKS_FUZZ_INPUT_H
 #define CHECKS_FUZZ_INPUT_H
 
@@ -36,5 +36,6 @@ void require(bool condition, const char *claim);
 void fuzz_job(struct input input);
 void fuzz_index(struct input input);
 void fuzz_text(struct input input);
+void fuzz_uplinks(struct input input);
 
 #endif

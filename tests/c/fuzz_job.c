@@ -9,9 +9,7 @@
 enum { MOST_RECORDS = 1100, MOST_BYTES = 24000, MOST_EDITS = 8 };
 
 static struct shape take_shape(struct input *input) {
-    size_t backend = take(input, 1) % (backend_named("portable") + 1);
-    while (!backend_runs(backend))
-        backend++;
+    size_t backend = backend_from(take(input, 1));
     struct shape shape;
     operation_at(backend, take(input, 2) % operation_count(), &shape);
     shape_vary(&shape, take(input, 2));

@@ -5,6 +5,7 @@
 
 #include "buffers.h"
 #include "controls.h"
+#include "networks.h"
 #include "overruns.h"
 #include "texts.h"
 
@@ -60,6 +61,10 @@ static void check_backend(size_t backend) {
         else
             every_size(shape);
     }
+    buffers_place(ENDING_AT_GUARD);
+    calls += network_through_all(backend);
+    buffers_place(STARTING_AT_GUARD);
+    calls += network_through_all(backend);
     report(backend, "no fault in %zu calls", calls);
 }
 

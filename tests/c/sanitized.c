@@ -3,6 +3,7 @@
 
 #include "buffers.h"
 #include "controls.h"
+#include "networks.h"
 #include "overruns.h"
 #include "texts.h"
 
@@ -13,7 +14,8 @@ static void misalign_offsets(void) {
 }
 
 static void check_backend(size_t backend) {
-    report(backend, "no report in %zu calls", each_shape(backend, call_through));
+    size_t calls = each_shape(backend, call_through) + network_through_all(backend);
+    report(backend, "no report in %zu calls", calls);
 }
 
 int main(void) {

@@ -4,7 +4,7 @@
 
 #include "random.h"
 
-enum { MOST_OPERATIONS = 1024, MOST_SHARES_TRIED = 32, MASKED_SAMPLE = 11 };
+enum { MOST_OPERATIONS = 1024, MASKED_SAMPLE = 11 };
 
 /* The one list that the product does not export. The switch stops the build if it grows. */
 static enum ltbulk_order next_order(enum ltbulk_order order) {
@@ -81,8 +81,8 @@ void shape_vary(struct shape *shape, uint64_t seed) {
 }
 
 bool shape_mask(struct shape *shape, uint64_t seed) {
-    size_t offered[MOST_SHARES_TRIED], count = 0;
-    for (size_t shares = 2; shares < MOST_SHARES_TRIED; shares++)
+    size_t offered[LTBULK_MOST_SHARES], count = 0;
+    for (size_t shares = 2; shares <= LTBULK_MOST_SHARES; shares++)
         if (ltbulk_can_mask(shape->job.cipher, shares))
             offered[count++] = shares;
     if (!count)

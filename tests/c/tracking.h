@@ -7,11 +7,13 @@
 
 #if defined(LTBULK_MSAN)
 #include <sanitizer/msan_interface.h>
+enum { TRACKING = true };
 INLINE void mark_secret(const void *memory, size_t size) { __msan_poison(memory, size); }
 INLINE void mark_public(const void *memory, size_t size) { __msan_unpoison(memory, size); }
 INLINE bool is_secret(const uint8_t *byte) { return __msan_test_shadow(byte, 1) == 0; }
 #elif defined(LTBULK_TRACK_SECRETS)
 #include <valgrind/memcheck.h>
+enum { TRACKING = true };
 INLINE void mark_secret(const void *memory, size_t size) {
     (void)VALGRIND_MAKE_MEM_UNDEFINED(memory, size);
 }
@@ -23,6 +25,8 @@ INLINE bool is_secret(const uint8_t *byte) {
     return VALGRIND_GET_VBITS(byte, &undefined_bits, 1) == 1 && undefined_bits;
 }
 #else
+enum { TRACKING = false };
+INLINE bool is_secret(const uint8_t *byte) { return (void)byte, false; }
 INLINE void mark_secret(const void *memory, size_t size) { (void)memory, (void)size; }
 INLINE void mark_public(const void *memory, size_t size) { (void)memory, (void)size; }
 #endif

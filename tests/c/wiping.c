@@ -10,6 +10,7 @@
 #include "buffers.h"
 #include "calls.h"
 #include "controls.h"
+#include "networks.h"
 #include "texts.h"
 #include "wipe.h"
 
@@ -83,11 +84,13 @@ static void compare(const char *subject) {
 }
 
 static struct call call;
+static struct network network;
 static struct text text;
 static uint8_t *digits;
 static int64_t outcome;
 
 static void finish_call(void) { outcome = call_finish(&call); }
+static void open_uplinks(void) { outcome = network_open(&network); }
 static void decode_text(void) { outcome = text_decode(&text); }
 static void encode_text(void) {
     ltbulk_encode_hex(digits, text.characters.bytes, text.characters.size);
@@ -114,9 +117,22 @@ static void check_call(const struct shape *shape) {
         compare(shape_text(shape));
 }
 
+static void check_uplinks(size_t backend, size_t place) {
+    for (uint64_t secret = 1; secret <= 2; secret++) {
+        remember();
+        network = network_at(backend, place, secret);
+        watch(open_uplinks);
+        network_check(&network, (int)outcome);
+        buffers_release();
+    }
+    compare("opening uplinks");
+}
+
 static void check_backend(size_t backend) {
     found = (struct findings){0};
     each_shape(backend, check_call);
+    for (size_t place = network_count() - 1, tried = 0; tried < 8; tried++, place -= 31)
+        check_uplinks(backend, place);
 #ifdef WIPING_IS_OFF
     if (!found.on_stack || !found.on_heap)
         fail("the control was not caught");

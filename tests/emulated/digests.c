@@ -258,6 +258,43 @@ static void hex_encoding(void) {
     report("encode", LTBULK_HEX);
 }
 
+/* A sound frame, then the same cut short at every length. The first device at its address is not
+ * the sender. */
+static void uplinks(size_t backend) {
+    static const uint8_t frame[] =
+        "\x40\x04\x03\x02\x01\x00\x01\x00\x01\x3c\x30\x01\x94\x9b\x70\xe1\xbd\xf4";
+    enum { COUNT = sizeof frame };
+    uint8_t session_keys[64] = {0}, status[COUNT];
+    for (uint8_t i = 0; i < 32; i++)
+        session_keys[32 + i] = i;
+    uint64_t listed[2] = {0x01020304, 0x01020304};
+    struct ltbulk_slot slots[4] = {{0}};
+    int64_t next[2] = {1, -1}, senders[COUNT];
+    const struct ltbulk_column ids = {(uint8_t *)listed, sizeof listed, NULL, 8, 8};
+    const struct ltbulk_index index = {slots, 4, {1, 2}, &ids, 1, 2};
+    require(!ltbulk_index_build(&index, senders), "index the devices");
+
+    const struct ltbulk_column frames = ragged_in(&secured);
+    for (size_t i = 0; i < COUNT; i++) {
+        memcpy(frames.bytes + frames.offsets[i], frame, COUNT - 1 - i);
+        frames.offsets[i + 1] = frames.offsets[i] + (int64_t)(COUNT - 1 - i);
+    }
+    uint32_t addresses[COUNT], counters[COUNT];
+    int16_t ports[COUNT];
+    const struct ltbulk_uplinks out = {ragged_in(&opened), status,   senders,
+                                       addresses,          counters, ports};
+    require(!ltbulk_open_uplinks(backend,
+                                 &(struct ltbulk_devices){&index, next, NULL, session_keys},
+                                 &frames, &(struct ltbulk_part){.stop = COUNT}, &out) &&
+                senders[0] == 1 && !memcmp(out.payloads.bytes, "hello", 5),
+            "open an uplink");
+    absorb_column(&out.payloads, COUNT);
+    absorb_bytes(status, COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        absorb((uint64_t)addresses[i] << 32 | counters[i] << 16 | (uint16_t)ports[i]);
+    report("uplinks", 0);
+}
+
 int main(int argc, char **argv) {
     size_t backend = 0;
     for (const char *name; (name = ltbulk_backend_name(backend)); backend++) {
@@ -271,6 +308,7 @@ int main(int argc, char **argv) {
     require(ltbulk_backend_usable(backend), "find the back end");
     modes(backend);
     look_ups();
+    uplinks(backend);
     decoding(LTBULK_HEX, "0123456789abcdefABCDEF");
     decoding(LTBULK_BASE64, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
     hex_encoding();

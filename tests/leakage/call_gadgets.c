@@ -3,7 +3,10 @@
 
 #include "masking/masker.h"
 
-enum { MOST_INPUTS = 2 * MOST_SHARES + MOST_SHARES * (MOST_SHARES - 1) / 2, WIDEST = 8 };
+enum {
+    MOST_INPUTS = 2 * LTBULK_MOST_SHARES + LTBULK_MOST_SHARES * (LTBULK_MOST_SHARES - 1) / 2,
+    WIDEST = 8
+};
 
 #ifdef __x86_64__
 #define TELL_TRACER() __asm__ volatile("int3" ::: "memory")
@@ -17,7 +20,7 @@ extern const struct backend BACKEND;
 static struct {
     uint64_t kind, multiply, shares, inputs[MOST_INPUTS];
 } request;
-static _Alignas(64) uint64_t words[MOST_INPUTS * WIDEST], out[MOST_SHARES * WIDEST];
+static _Alignas(64) uint64_t words[MOST_INPUTS * WIDEST], out[LTBULK_MOST_SHARES * WIDEST];
 
 int main(void) {
     const size_t width = BACKEND.masker->word_size / 8;

@@ -1,0 +1,62 @@
+/* The layout of a LoRaWAN 1.0.x uplink. Nothing here is secret.
+ *
+ *   MHDR  DevAddr  FCtrl  FCnt  FOpts  FPort  FRMPayload  MIC
+ *    1       4       1      2   0-15    0-1      the rest   4      bytes; numbers are little-endian
+ *
+ * A `header` is the first eight bytes, as one number. */
+#ifndef LTBULK_LORAWAN_FRAME_H
+#define LTBULK_LORAWAN_FRAME_H
+
+#include "bytes.h"
+#include "column.h"
+
+enum { HEADER_SIZE = 8, MIC_SIZE = 4, LONGEST_FRAME = 255, BLOCK_SIZE = 16 };
+enum { UNCONFIRMED_UPLINK = 2, CONFIRMED_UPLINK = 4 };
+
+INLINE bool size_possible(size_t size) {
+    return size >= HEADER_SIZE + MIC_SIZE && size <= LONGEST_FRAME;
+}
+INLINE uint32_t address_in(uint64_t header) { return (uint32_t)(header >> 8); }
+INLINE uint32_t counter_in(uint64_t header) { return (uint32_t)(header >> 48); }
+INLINE size_t port_place(uint64_t header) { return HEADER_SIZE + (header >> 40 & 0x0f); }
+
+/* Reads nothing of a frame whose size is not possible. */
+INLINE enum ltbulk_status check_frame(struct span frame, uint64_t *header, int *port) {
+    if (!size_possible(frame.size))
+        return LTBULK_BAD_LENGTH;
+    *header = load64_le(frame.bytes);
+    unsigned type = *header >> 5 & 7, version = *header & 3;
+    if ((type != UNCONFIRMED_UPLINK && type != CONFIRMED_UPLINK) || version != 0)
+        return LTBULK_BAD_ENCODING;
+    size_t at = port_place(*header), end = frame.size - MIC_SIZE;
+    if (at > end)
+        return LTBULK_BAD_LENGTH;
+    *port = at < end ? frame.bytes[at] : -1;
+    /* MAC commands may be in FOpts or on port 0, but not in both. */
+    return *port == 0 && at != HEADER_SIZE ? LTBULK_BAD_ENCODING : LTBULK_OK;
+}
+
+/* Of a frame that check_frame has passed. */
+INLINE struct span payload_of(struct span frame) {
+    size_t end = frame.size - MIC_SIZE;
+    size_t start = min_size(port_place(load64_le(frame.bytes)) + 1, end);
+    return (struct span){frame.bytes + start, end - start};
+}
+
+/* The first counter from `last` on that ends in the 16 bits that were sent. It may pass 32 bits. */
+INLINE uint64_t full_counter(uint32_t last, uint32_t sent) {
+    return (uint64_t)last + ((sent - last) & 0xffff);
+}
+
+/* B0, which the MIC covers ahead of the frame, ends with the frame's size without the MIC. A, the
+ * counter block, ends with its number from 1. */
+enum block_kind { BLOCK_B0 = 0x49, BLOCK_A = 0x01 };
+
+/* The kind, four zeros, 0 for an uplink, DevAddr, FCnt, a zero and the last byte. */
+INLINE void write_block(uint8_t *block, enum block_kind kind, uint64_t address, uint64_t counter,
+                        uint64_t last) {
+    store64_le(block, (uint64_t)kind | address << 48);
+    store64_le(block + 8, address >> 16 | counter << 16 | last << 56);
+}
+
+#endif

@@ -1,0 +1,89 @@
+"""What all calls into C share: columns, parts, Ctrl-C, and errors as exceptions."""
+
+import threading
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cffi import ffi, lib
+from .._errors import changed_offsets
+
+BYTES = ffi.typeof("uint8_t[]")
+OFFSETS = ffi.typeof("int64_t[]")
+_CACHE_LINE = 64
+_PART = ffi.typeof("struct ltbulk_part *")
+
+#: A column's bytes and offsets, or None with 8-byte numbers or with rows of bytes.
+Buffers = tuple[NDArray[Any], NDArray[np.int64] | None]
+
+
+class Part(NamedTuple):
+    """Records ``first`` to ``stop``, or one slice of each of them."""
+
+    first: int
+    stop: int
+    slice: int = 0
+    slices: int = 1
+
+
+_raised_in_poll = threading.local()
+
+
+def _keep_exception(_: type, error: BaseException, __: TracebackType | None) -> None:
+    _raised_in_poll.error = error
+
+
+def _poll(should_stop: Any) -> bool:
+    # Entering Python is also what lets signal handlers run during a long call.
+    return should_stop != ffi.NULL and bool(ffi.from_handle(should_stop)())
+
+
+ffi.def_extern(name="ltbulk_poll", error=1, onerror=_keep_exception)(_poll)
+
+
+def as_part(
+    part: Part, should_stop: Callable[[], bool] | None, seed: Any = ffi.NULL
+) -> tuple[Any, object]:
+    """A ``struct ltbulk_part``, and what must be kept alive while it is in use."""
+    handle = ffi.NULL if should_stop is None else ffi.new_handle(should_stop)
+    return ffi.new(_PART, (*part, lib.ltbulk_poll, handle, seed)), (handle, seed)
+
+
+def as_columns(columns: list[Buffers], count: int) -> tuple[Any, object]:
+    """An array of ``struct ltbulk_column``, and what must be kept alive while it is in use."""
+    structs, held = [], []
+    for values, offsets in columns:
+        buffer = ffi.from_buffer(BYTES, values)
+        borders = ffi.NULL if offsets is None else ffi.from_buffer(OFFSETS, offsets)
+        require(offsets is None or len(borders) > count)
+        width = 0 if offsets is not None else values.shape[1] if values.ndim == 2 else 8
+        structs.append((buffer, len(buffer), borders, width, width))
+        held += [buffer, borders]
+    return ffi.new("struct ltbulk_column[]", structs), held
+
+
+def on_cache_line(size: int) -> NDArray[np.uint8]:
+    """Room for a table that is read at random. NumPy asks for huge pages, which helps too."""
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size]
+
+
+def require(sizes_fit: bool) -> None:
+    """For what the arguments' checks have shown already, unless another thread has interfered."""
+    if not sizes_fit:
+        checked(lib.LTBULK_BAD_JOB)
+
+
+def checked(result: int) -> int:
+    if result >= 0:
+        return result
+    if result == lib.LTBULK_NO_MEMORY:
+        raise MemoryError("could not allocate working memory for the cipher")
+    if result == lib.LTBULK_BAD_OFFSETS:
+        raise changed_offsets()
+    if result == lib.LTBULK_INTERRUPTED:
+        raise vars(_raised_in_poll).pop("error", KeyboardInterrupt())
+    raise ValueError("the arguments changed size during the call")

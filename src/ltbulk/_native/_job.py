@@ -1,0 +1,101 @@
+"""Running a cipher. See csrc/job.h."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cffi import ffi, lib
+from ._calling import BYTES, OFFSETS, Part, as_part, checked, require
+from ._catalogue import BACKENDS
+
+_SEED_SIZE: int = lib.LTBULK_SEED_SIZE
+_JOB = ffi.typeof("struct ltbulk_job *")
+
+
+def run_blocks(backend: int, cipher: int, decrypt: bool, out: Any, data: Any, keys: Any) -> bool:
+    """A whole job on single blocks. False, with nothing written, if the buffers will not do."""
+    try:
+        to = ffi.from_buffer(BYTES, out, True)
+        blocks, rows = ffi.from_buffer(BYTES, data), ffi.from_buffer(BYTES, keys)
+    except ValueError:
+        return False
+    result: int = lib.ltbulk_run_blocks(
+        backend, cipher, decrypt, to, len(to), blocks, len(blocks), rows, len(rows)
+    )
+    return result == 0
+
+
+class Job:
+    """A ``struct ltbulk_job``, and the buffers that it points into.
+
+    Holding a buffer keeps its memory alive, and keeps its owner from resizing it.
+    """
+
+    __slots__ = ("_buffers", "_job")
+
+    def __init__(self, fields: dict[str, int]) -> None:
+        self._job = ffi.new(_JOB, fields)
+        self._buffers: list[object] = []
+
+    def _hold(self, kind: Any, array: NDArray[Any], writable: bool = False) -> Any:
+        buffer = ffi.from_buffer(kind, array, writable)
+        self._buffers.append(buffer)
+        return buffer
+
+    def set_rows(self, name: str, rows: NDArray[Any], width: int, repeated: bool = False) -> None:
+        """Points a column at rows of one width, or at one row that all records share."""
+        buffer = self._hold(BYTES, rows, name == "out")
+        setattr(self._job, name, (buffer, len(buffer), ffi.NULL, width, 0 if repeated else width))
+
+    def set_ragged(self, name: str, values: NDArray[Any], offsets: NDArray[np.int64]) -> None:
+        buffer = self._hold(BYTES, values, name == "out")
+        borders = self._hold(OFFSETS, offsets, name == "out")
+        require(len(borders) > self._job.count)
+        setattr(self._job, name, (buffer, len(buffer), borders, 0, 0))
+
+    def set_key_index(self, index: NDArray[np.integer], key_count: int) -> None:
+        buffer, size = self._hold(BYTES, index), index.itemsize
+        require(len(buffer) == self._job.count * size)
+        # C reads them as unsigned, so negative ones must lie beyond the table.
+        if index.dtype.kind == "i":
+            key_count = min(key_count, 1 << (8 * size - 1))
+        self._job.key_index, self._job.key_index_size = buffer, size
+        self._job.key_index_swapped = not index.dtype.isnative
+        self._job.key_count = key_count
+
+    def set_out_order(self, order: int) -> None:
+        self._job.out_order = order
+
+    def new_status(self) -> NDArray[np.uint8]:
+        status = np.zeros(self._job.count, np.uint8)
+        self._job.status = self._hold(BYTES, status, True)
+        return status
+
+    def result_size(self, size: int) -> int:
+        """The room that the result of such a record needs; negative if there can be none."""
+        return int(lib.ltbulk_result_size(self._job, size))
+
+    def can_slice(self) -> bool:
+        return bool(lib.ltbulk_can_slice(self._job))
+
+    def plan(self) -> int:
+        return checked(lib.ltbulk_plan(self._job))
+
+    def run(self, part: Part, should_stop: Callable[[], bool] | None = None) -> int:
+        # Every run has a seed of its own, so neither threads nor forked children share masks.
+        seed = ffi.from_buffer(BYTES, os.urandom(_SEED_SIZE)) if self._job.shares > 1 else ffi.NULL
+        piece, _held = as_part(part, should_stop, seed)
+        return checked(lib.ltbulk_run(self._job, piece))
+
+    def pack(self) -> int:
+        return checked(lib.ltbulk_pack(self._job))
+
+
+def generate(backend: str, out: NDArray[np.uint8], seed: bytes, first: int, steps: int) -> int:
+    """Fills ``out`` from the generator of masks, if it has room. Returns the size of a word."""
+    require(len(seed) == _SEED_SIZE)
+    buffer = ffi.from_buffer(BYTES, out, True)
+    return int(lib.ltbulk_generate(BACKENDS[backend], buffer, len(buffer), seed, first, steps))

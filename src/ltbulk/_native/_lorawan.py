@@ -1,0 +1,70 @@
+"""LoRaWAN uplinks. See csrc/lorawan.h."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cffi import ffi, lib
+from ._calling import Buffers, Part, as_columns, as_part, checked, on_cache_line, require
+from ._catalogue import BACKENDS
+from ._index import Index
+
+
+def _numbers(array: NDArray[Any], count: int) -> Any:
+    buffer = ffi.from_buffer(f"{array.dtype.name}_t[]", array)
+    require(len(buffer) == count)
+    return buffer
+
+
+def _successors(addresses: NDArray[np.uint32]) -> NDArray[np.int64]:
+    """For each device, the next one that has its address, or -1."""
+    order = np.argsort(addresses, kind="stable")
+    shared = addresses[order[1:]] == addresses[order[:-1]]
+    successors = np.full(len(addresses), -1, np.int64)
+    successors[order[:-1][shared]] = order[1:][shared]
+    return successors
+
+
+class Sessions:
+    """A ``struct ltbulk_devices``. ``keys`` are the network ones and the application ones."""
+
+    #: The arrays of a ``struct ltbulk_uplinks``, in its order.
+    FIELD_TYPES = (np.uint8, np.int64, np.uint32, np.uint32, np.int16)
+
+    def __init__(
+        self,
+        addresses: NDArray[np.uint32],
+        keys: list[NDArray[np.uint8]],
+        counters: NDArray[np.uint32] | None,
+    ) -> None:
+        self.count = count = len(addresses)
+        self._index = Index([(addresses.astype(np.int64), None)], np.empty(count, np.int64))
+        # Side by side, a device's two keys come in one fetch from memory.
+        pairs = on_cache_line(32 * count).reshape(count, 2, 16)
+        pairs[:, 0], pairs[:, 1] = keys
+        self._held = (
+            _numbers(_successors(addresses), count),
+            ffi.NULL if counters is None else _numbers(counters, count),
+            _numbers(pairs, 32 * count),
+        )
+        self._devices = ffi.new("struct ltbulk_devices *", (self._index.struct, *self._held))
+
+    def open(
+        self,
+        backend: str,
+        frames: Buffers,
+        part: Part,
+        should_stop: Callable[[], bool],
+        payloads: Buffers,
+        fields: Sequence[NDArray[Any]],
+    ) -> None:
+        """Fills ``payloads`` and ``fields``, which are for this part's frames alone."""
+        count = part.stop - part.first
+        given, _held_frames = as_columns([frames], part.stop)
+        result, _held_payloads = as_columns([payloads], count)
+        piece, _held_part = as_part(part, should_stop)
+        entries = [_numbers(field, count) for field in fields]
+        uplinks = ffi.new("struct ltbulk_uplinks *", (result[0], *entries))
+        checked(lib.ltbulk_open_uplinks(BACKENDS[backend], self._devices, given, piece, uplinks))

@@ -1,0 +1,32 @@
+/* LoRaWAN devices and their frames, for the product to open. */
+#ifndef CHECKS_NETWORKS_H
+#define CHECKS_NETWORKS_H
+
+#include "ltbulk.h"
+
+struct network {
+    size_t backend, count; /* of frames */
+    struct ltbulk_devices devices;
+    struct ltbulk_column frames;
+    struct ltbulk_uplinks uplinks;
+    const uint8_t *expected; /* each frame's status */
+};
+
+/* Frames of up to `size` bytes, and a last one of exactly that many. Among them are all kinds of
+ * failure, and senders that share an address with another device. `secret` gives the keys that sign
+ * nothing, so it changes no frame and no verdict. The buffers last until buffers_release. */
+struct network network_make(size_t backend, size_t count, size_t size, uint64_t seed,
+                            uint64_t secret);
+int network_open(const struct network *network);
+
+/* Fails on an error, or on a status that was not expected. */
+void network_check(const struct network *network, int outcome);
+
+/* Every size of a last frame, and then several batches. */
+size_t network_count(void);
+struct network network_at(size_t backend, size_t place, uint64_t secret);
+
+/* Opens and checks each of them, with its keys marked as secret. Returns how many there were. */
+size_t network_through_all(size_t backend);
+
+#endif
