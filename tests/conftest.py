@@ -1,9 +1,11 @@
+import threading
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import ltbulk
 
-pytest.register_assert_rewrite("helpers", "messages")
+pytest.register_assert_rewrite("conditions", "helpers", "messages")
 
 from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS  # noqa: E402
 
@@ -27,6 +29,13 @@ def pytest_report_header():
 def _default_environment(monkeypatch):
     for variable in ("LTBULK_BACKEND", "LTBULK_THREADS", "OMP_NUM_THREADS"):
         monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def no_thread_is_left():
+    before = set(threading.enumerate())
+    yield
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.fixture

@@ -19,9 +19,14 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Guard())
 
 
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("real_kernel"):
+        pytest.skip("QEMU ignores RLIMIT_AS, and cannot start threads in a forked child")
+
+
 def all_work() -> set[tuple[str, str, int, bool]]:
     own_modes = {cipher.mode for cipher in _native.CIPHERS} - {_native.SINGLE_BLOCK}
-    block_modes = set(range(_native.lib.LTBULK_MODE_COUNT)) - own_modes
+    block_modes = set(range(_native.MODE_COUNT)) - own_modes
     return {
         (backend, cipher.name, mode, decrypt)
         for backend, cipher in itertools.product(_native.USABLE_BACKENDS, _native.CIPHERS)

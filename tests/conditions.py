@@ -1,0 +1,55 @@
+"""What the tests of hard conditions share."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from operations import COUNTS, OPERATIONS
+
+PATIENCE = 300  # seconds; only turns a hang into a failure
+AUTHENTICATED = [operation.name for operation in OPERATIONS if operation.mode == "aead"]
+KEY = bytes(range(16))
+
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, mprotect or signals")
+
+
+def in_new_process(function):
+    """Run a test module's function where it cannot harm the other tests."""
+    code = f"import {function.__module__} as tests; tests.{function.__name__}()"
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-c", code],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def all_digests(**options):
+    return [operation.digest(count, **options) for operation in OPERATIONS for count in COUNTS]
+
+
+@contextlib.contextmanager
+def meanwhile(action):
+    """Another thread repeats the action."""
+    stop, interval = threading.Event(), sys.getswitchinterval()
+
+    def repeat():
+        while not stop.is_set():
+            action()
+
+    sys.setswitchinterval(1e-4)
+    with ThreadPoolExecutor(1) as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            stop.set()
+            sys.setswitchinterval(interval)
+        repeating.result()

@@ -1,0 +1,96 @@
+"""Ctrl-C at chosen moments. test_threads.py sends it at an arbitrary one."""
+
+import functools
+import itertools
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+from conditions import (
+    AUTHENTICATED,
+    PATIENCE,
+    needs_posix,
+)
+
+import ltbulk
+from ltbulk import _native, _threads
+
+pytestmark = pytest.mark.usefixtures("no_thread_is_left")
+
+
+@pytest.fixture
+def _ctrl_c_works():
+    # A shell starts background jobs with SIGINT ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
+def long_calls():
+    """Each takes records and their keys, and makes a chain of each record."""
+    block = bytes(16)
+    yield pytest.param(
+        functools.partial(ltbulk.encrypt, "gift128", mode=ltbulk.CBC(block)), id="cbc"
+    )
+    yield pytest.param(functools.partial(ltbulk.cmac, "gift128"), id="cmac")
+    for name in AUTHENTICATED:
+
+        def long_ad(data, keys, name=name, **options):
+            return ltbulk.seal(name, data[:, :1], keys, nonce=block, ad=data, **options)
+
+        yield pytest.param(functools.partial(ltbulk.seal, name, nonce=block), id=f"seal-{name}")
+        yield pytest.param(functools.partial(ltbulk.unseal, name, nonce=block), id=f"unseal-{name}")
+        yield pytest.param(long_ad, id=f"ad-{name}")
+
+
+@needs_posix
+@pytest.mark.usefixtures("_ctrl_c_works")
+@pytest.mark.parametrize("call", list(long_calls()))
+@pytest.mark.parametrize(
+    ("chains", "caller_is_idle"),
+    [(1, False), (3, False), (3, True)],
+    ids=["alone", "with-workers", "waiting-for-workers"],
+)
+def test_ctrl_c_stops_every_chain(call, chains, caller_is_idle, monkeypatch):
+    run, main, finished = _native.Job.run, threading.main_thread(), []
+    press_ctrl_c = functools.partial(signal.pthread_kill, main.ident, signal.SIGINT)
+    all_under_way, presses = threading.Barrier(chains, timeout=PATIENCE), itertools.count()
+
+    def held_run(job, part, should_stop):
+        def poll():
+            """Holds the chain at its first poll, until it is told to stop."""
+            all_under_way.wait()
+            if next(presses) == 0:
+                press_ctrl_c()
+            deadline = time.monotonic() + PATIENCE
+            while not should_stop() and time.monotonic() < deadline:
+                time.sleep(0.001)
+            return should_stop()
+
+        if caller_is_idle and threading.current_thread() is main:
+            all_under_way.wait()
+            return 0
+        finished.append(run(job, part, poll))
+        return finished[-1]
+
+    monkeypatch.setattr(_native.Job, "run", held_run)
+    data, keys = np.zeros((chains, 2**24), np.uint8), np.ones((chains, 16), np.uint8)
+    with pytest.raises(KeyboardInterrupt):
+        call(data, keys, threads=chains)
+    assert not finished
+
+
+def test_ctrl_c_while_a_thread_is_starting_leaves_none(monkeypatch):
+    before = set(threading.enumerate())
+
+    def interrupted_wait(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    # Thread.start() ends by waiting for the new thread, which has no ident until it runs.
+    monkeypatch.setattr(threading.Event, "wait", interrupted_wait)
+    with pytest.raises(KeyboardInterrupt):
+        _threads.run_all([lambda _: 0] * 2, 2)
+    assert set(threading.enumerate()) == before
