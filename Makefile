@@ -7,6 +7,9 @@ PIP := $(BIN)/python -m pip install --quiet
 C_SOURCES := $(shell find csrc -name '*.c')
 C_FILES := $(shell find csrc -name '*.[ch]')
 ALL_C_FILES := $(shell find csrc tests benchmarks -name '*.[ch]')
+PYTHON_SOURCES := $(shell find src -name '*.py')
+BUILD_INPUTS := $(C_FILES) pyproject.toml setup.py build_ffi.py
+QUICK_TESTS := --ignore=tests/engines -m 'not large'
 
 .PHONY: demo test test-engines test-large bench check-benchmarks lint format clean
 
@@ -14,7 +17,7 @@ demo: $(VENV)/has-ltbulk
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/has-ltbulk $(VENV)/has-group-test
-	$(BIN)/python -m pytest --ignore=tests/engines -m 'not large'
+	$(BIN)/python -m pytest $(QUICK_TESTS)
 
 # Spark, DuckDB, Polars, pandas, Dask and an S3 server, all on loopback. Spark needs Java 17 or later.
 test-engines: $(VENV)/has-ltbulk $(VENV)/has-group-test $(VENV)/has-group-engines
@@ -55,7 +58,7 @@ $(VENV)/has-pip:
 	$(PIP) 'pip>=25.1'
 	touch $@
 
-$(VENV)/has-ltbulk: $(VENV)/has-pip $(C_FILES) pyproject.toml setup.py build_ffi.py
+$(VENV)/has-ltbulk: $(VENV)/has-pip $(BUILD_INPUTS)
 	@echo 'Compiling the kernels, which takes about a minute'
 	$(PIP) --editable .
 	touch $@
@@ -66,4 +69,4 @@ $(VENV)/has-group-%: $(VENV)/has-pip pyproject.toml
 
 include tests/c/checks.mk
 include tests/leakage/masking.mk
-check: check-masking
+include tests/packaging/packaging.mk

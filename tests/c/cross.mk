@@ -13,7 +13,7 @@ ARM_PACKAGE := $(CROSS)/aarch64/package
 ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py \
 	modes.py::test_every_cipher concurrency.py::test_small_stack)
 
-test-arm: ARM_TESTS = --ignore=tests/engines -m 'not large' tests
+test-arm: ARM_TESTS = $(QUICK_TESTS)
 test-arm: check-arm-python
 
 # The guard expects every back end that was compiled, so none can go untested. As a plugin,
@@ -89,16 +89,16 @@ $(CROSS)/aarch64/%.o: CROSS_SHAPE = -fPIC -fvisibility=hidden
 $(CROSS)/x86/%.o: CROSS_SHAPE =
 $(CROSS)/x86/csrc/backends/avx%.o $(CROSS)/x86/csrc/backends/sss%.o: CROSS_SHAPE = -DLTBULK_COMPACT
 
-# Arguments: a directory and its compiler.
+# $(call cross_target,DIRECTORY,COMPILER[,WHAT INSTALLS IT[,THE ENDING OF PROGRAMS]])
 define cross_target
-$(CROSS)/$(1)/%.o: %.c $(filter %.h,$(C_FILES))
+$(CROSS)/$1/%.o: %.c $(filter %.h,$(C_FILES)) | $3
 	@mkdir -p $$(@D)
-	@$(2) -std=c11 -O2 -Icsrc $$(WARNINGS) $$(CROSS_SHAPE) -c $$< -o $$@
+	@$2 -std=c11 -O2 -Icsrc $$(WARNINGS) $$(CROSS_SHAPE) -c $$< -o $$@
 
-$(CROSS)/$(1)/known_answers: $(CROSS)/$(1)/tests/c/known_answers.o
-$(CROSS)/$(1)/digests: $(CROSS)/$(1)/$(EMULATED)/digests.o
-$(CROSS)/$(1)/known_answers $(CROSS)/$(1)/digests: $(C_SOURCES:%.c=$(CROSS)/$(1)/%.o)
-	@$(2) -static $$^ -o $$@
+$(CROSS)/$1/known_answers$4: $(CROSS)/$1/tests/c/known_answers.o
+$(CROSS)/$1/digests$4: $(CROSS)/$1/$(EMULATED)/digests.o
+$(CROSS)/$1/known_answers$4 $(CROSS)/$1/digests$4: $(C_SOURCES:%.c=$(CROSS)/$1/%.o)
+	@$2 $(if $(findstring macos,$1),,-static) $$^ -o $$@
 endef
 
 $(eval $(call cross_target,x86,$(CC)))

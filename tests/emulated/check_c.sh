@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Runs one target's C programs on an emulated CPU, which must get exactly the named back ends.
+# Runs one target's C programs under an emulator, where they must get exactly the named back ends.
 #
-#     check_c.sh DIRECTORY 'BACKEND...' QEMU [OPTION...]
+#     check_c.sh DIRECTORY 'BACKEND...' EMULATOR [OPTION...]
 #
+# SUFFIX ends the programs' names, and their lines may end in CRLF.
 # With TOO_NEW=BACKEND, forcing that one must fault, or the emulator would let anything pass.
 set -euo pipefail
 programs=$1 expected=$2
@@ -13,12 +14,13 @@ fail() {
     exit 1
 }
 
-found=$("$@" "$programs/digests" | xargs)
+digests=$programs/digests${SUFFIX:-}
+found=$("$@" "$digests" | tr -d '\r' | xargs)
 [ "$found" = "$expected" ] || fail "found $found"
-"$@" "$programs/known_answers" tests/vectors/{blocks,aead}.txt "${expected%% *}" |
-    grep -v ': not run$'
+"$@" "$programs/known_answers${SUFFIX:-}" tests/vectors/{blocks,aead}.txt "${expected%% *}" |
+    grep -v ': not run'
 for backend in $expected; do
-    "$@" "$programs/digests" "$backend" | diff "$programs/../digests.txt" - ||
+    "$@" "$digests" "$backend" | diff --strip-trailing-cr "$programs/../digests.txt" - ||
         fail "$backend differs from the native build"
 done
 

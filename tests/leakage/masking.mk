@@ -3,5 +3,7 @@ MASKING_COMPILERS ?= gcc clang-19
 
 .PHONY: check-masking
 
+check: check-masking
+
 check-masking: $(VENV)/has-ltbulk
 	$(BIN)/python -m tests.leakage.machine_code $(MASKING_COMPILERS)

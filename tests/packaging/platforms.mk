@@ -1,0 +1,32 @@
+# The C, as it ships, for other operating systems. Those that can run here give the known answers.
+ZIG := $(BIN)/python -m ziglang cc
+PLATFORMS := windows musl-x86_64 musl-aarch64 macos-x86_64 macos-aarch64
+
+.PHONY: check-platforms $(PLATFORMS:%=check-%)
+
+check-platforms: $(PLATFORMS:%=check-%)
+
+$(foreach name,$(PLATFORMS),$(eval $(CROSS)/$(name)/%.o: CROSS_SHAPE = -g0))
+$(eval $(call cross_target,windows,x86_64-w64-mingw32-gcc,,.exe))
+$(foreach cpu,x86_64 aarch64, \
+	$(eval $(call cross_target,musl-$(cpu),$(ZIG) -target $(cpu)-linux-musl,$(VENV)/has-group-packaging)) \
+	$(eval $(call cross_target,macos-$(cpu),$(ZIG) -target $(cpu)-macos,$(VENV)/has-group-packaging)))
+
+# The back ends that this CPU can run, which every x86-64 build must find too.
+NATIVE_BACKENDS = "$$($(CROSS)/x86/digests | xargs)"
+
+# Without these two libraries, Wine does not offer to download anything.
+check-windows: export WINEDLLOVERRIDES := mscoree,mshtml=
+check-windows: export WINEPREFIX := $(abspath $(CROSS)/windows/wine)
+check-windows: export WINEDEBUG := -all
+check-windows: $(addprefix $(CROSS)/,windows/known_answers.exe windows/digests.exe digests.txt)
+	SUFFIX=.exe $(EMULATED)/check_c.sh $(CROSS)/windows $(NATIVE_BACKENDS) wine
+
+check-musl-x86_64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt)
+	$(EMULATED)/check_c.sh $(CROSS)/$* $(NATIVE_BACKENDS) env
+
+check-musl-aarch64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt)
+	$(EMULATED)/check_c.sh $(CROSS)/$* 'neonaes neon portable' qemu-aarch64
+
+check-macos-x86_64 check-macos-aarch64: check-%: $(CROSS)/%/known_answers
+	@echo '$*: compiled and linked, but not run'
