@@ -19,7 +19,7 @@ from .workloads import device_names, device_numbers, random_index, rows
 DEVICES, LOOK_UPS = 1_000_000, 2_000_000
 
 
-def index(backend: str) -> None:
+def index(_backend: str) -> None:
     """Nanoseconds per id, beside pandas' Index.get_indexer, both with their index already built."""
     row("", "ltbulk", "pandas", "times faster")
     numbers, picks = device_numbers(DEVICES), random_index(LOOK_UPS, DEVICES)

@@ -10,8 +10,8 @@ from pathlib import Path
 Call = Callable[[], object]
 
 
-def in_turns(calls: list[Call], seconds: float, repeat: int = 1) -> list[list[float]]:
-    """For each call, the seconds that it took in each turn. A turn makes it ``repeat`` times."""
+def in_turns(calls: list[Call], seconds: float) -> list[list[float]]:
+    """For each call, the seconds that it took in each turn."""
     for call in calls:
         call()
     times: list[list[float]] = [[] for _ in calls]
@@ -19,9 +19,8 @@ def in_turns(calls: list[Call], seconds: float, repeat: int = 1) -> list[list[fl
     while len(times[0]) < 5 or time.perf_counter() < deadline:
         for call, taken in zip(calls, times, strict=True):
             start = time.perf_counter()
-            for _ in range(repeat):
-                call()
-            taken.append((time.perf_counter() - start) / repeat)
+            call()
+            taken.append(time.perf_counter() - start)
     return times
 
 

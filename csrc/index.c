@@ -5,8 +5,7 @@
 #include "column.h"
 #include "lookahead.h"
 
-/* Probing starts at the first slot of a cache line, so nearly every id is found inside that line.
- */
+/* Probing starts at the first slot of a cache line, so nearly every id is found in it. */
 enum { BATCH = 64, BUCKET = CACHE_LINE / sizeof(struct ltbulk_slot) };
 
 INLINE size_t home(const struct ltbulk_index *index, uint64_t hash) {

@@ -14,7 +14,9 @@ PATIENCE = 300  # seconds; only turns a hang into a failure
 AUTHENTICATED = [operation.name for operation in OPERATIONS if operation.mode == "aead"]
 KEY = bytes(range(16))
 
-needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, mprotect or signals")
+needs_posix = pytest.mark.skipif(
+    os.name != "posix", reason="needs fork, mprotect, signals or links"
+)
 
 
 def in_new_process(function):
@@ -36,20 +38,28 @@ def all_digests(**options):
 
 
 @contextlib.contextmanager
+def switching_threads_every(seconds):
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(seconds)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+
+
+@contextlib.contextmanager
 def meanwhile(action):
     """Another thread repeats the action."""
-    stop, interval = threading.Event(), sys.getswitchinterval()
+    stop = threading.Event()
 
     def repeat():
         while not stop.is_set():
             action()
 
-    sys.setswitchinterval(1e-4)
-    with ThreadPoolExecutor(1) as pool:
+    with switching_threads_every(1e-4), ThreadPoolExecutor(1) as pool:
         repeating = pool.submit(repeat)
         try:
             yield
         finally:
             stop.set()
-            sys.setswitchinterval(interval)
         repeating.result()

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import ltbulk
 
-pytest.register_assert_rewrite("conditions", "helpers", "messages")
+pytest.register_assert_rewrite("conditions", "helpers", "messages", "reading")
 
 from helpers import BLOCK_CIPHERS, DIRECTIONS, KEYINGS  # noqa: E402
 
@@ -42,6 +42,18 @@ def no_thread_is_left():
 def eager_threads(monkeypatch):
     """Lets even the smallest calls use threads."""
     monkeypatch.setattr("ltbulk._threads.BLOCKS_PER_THREAD", 1)
+
+
+@pytest.fixture(scope="module")
+def save(tmp_path_factory):
+    """Writes text or bytes to a file of that name, and gives its path."""
+    folder = tmp_path_factory.mktemp("saved")
+
+    def save(name, content):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return save
 
 
 @pytest.fixture(params=BLOCK_CIPHERS)

@@ -26,8 +26,10 @@ UNTOUCHED = 0xA5
 
 
 def as_rows(records):
-    """Stack byte strings of one length into an (n, width) array."""
-    return np.array([list(record) for record in records], np.uint8)
+    """Stack byte strings of one length, which may be 0, into an (n, width) array."""
+    records = list(records)
+    joined = np.frombuffer(b"".join(records), np.uint8)
+    return joined.reshape(len(records), len(records[0])).copy()
 
 
 def as_items(rows, kind="V"):

@@ -17,6 +17,7 @@ def read(file_name):
 
 
 BLOCKS = read("blocks.txt")  # key, plaintext, ciphertext
+CTR_MESSAGES = read("ctr.txt")  # key, iv, plaintext, ciphertext
 AEAD = read("aead.txt")  # key, nonce, ad, plaintext, sealed
 UPLINKS = read("lorawan.txt")["lorawan"]  # nwk_s_key, app_s_key, fcnt, fport, plaintext, frame
 

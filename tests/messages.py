@@ -8,6 +8,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from helpers import as_rows
 from reference import AUTHENTICATED, CIPHERS, cofb, modes
 
 import ltbulk
@@ -115,12 +116,6 @@ SIZED = schemes(["present80", "gift128"])
 REVERSIBLE = [scheme for scheme in SIZED if scheme.mode != "cmac"]
 
 
-def rows(records):
-    """Stack byte strings of one length, which may be 0."""
-    joined = np.frombuffer(b"".join(records), np.uint8)
-    return joined.reshape(len(records), len(records[0])).copy()
-
-
 def as_list(result):
     if isinstance(result, np.ndarray):
         return [row.tobytes() for row in result]
@@ -219,10 +214,10 @@ def messages(scheme, lengths, keying="each", ad_lengths=None):
         for length, ad in zip(lengths, ad_lengths, strict=True)
     ]
     picks, ivs, ads, plain, secured = map(list, zip(*drawn, strict=True))
-    table, index = rows(_key_table(scheme.key_size)), np.array(picks)
+    table, index = as_rows(_key_table(scheme.key_size)), np.array(picks)
     keys = {"each": table[index], "one": table[:1], "table": table}[keying]
     index = index if keying == "table" else None
-    return Messages(scheme, keys, index, rows(ivs), ads, plain, secured)
+    return Messages(scheme, keys, index, as_rows(ivs), ads, plain, secured)
 
 
 def mixed_lengths(n, longest=70):

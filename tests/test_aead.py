@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import refused
+from helpers import as_rows, refused
 from known_answers import AEAD, AEAD_FILES
-from messages import AEADS, as_list, assert_records, each, flipped, messages, rows
+from messages import AEADS, as_list, assert_records, each, flipped, messages
 from reference import AUTHENTICATED, CIPHERS
 
 import ltbulk
@@ -36,7 +36,7 @@ def test_known_answers_one_at_a_time(scheme, backend):
 
 
 @each(AEADS)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 @pytest.mark.parametrize(("length", "ad_length"), [(0, 0), (16, 16), (37, 21)])
 def test_every_flipped_bit_is_caught(scheme, length, ad_length, pack, backend):
     batch = messages(scheme, [length], ad_lengths=[ad_length])
@@ -47,7 +47,7 @@ def test_every_flipped_bit_is_caught(scheme, length, ad_length, pack, backend):
             cases += [(*genuine[:part], flipped(value, bit), *genuine[part + 1 :]), genuine]
     sealed, keys, nonces, ads = map(pack, zip(*cases, strict=True))
     result, status = batch.try_open(sealed, keys=keys, iv=nonces, ad=ads, backend=backend)
-    failed = bytes(length) if pack is rows else b""
+    failed = bytes(length) if pack is as_rows else b""
     assert status.tolist() == [Status.BAD_TAG, Status.OK] * (len(cases) // 2)
     assert_records(result, [failed, batch.plain[0]] * (len(cases) // 2))
 
@@ -75,7 +75,7 @@ def test_padding_of_ad_is_not_ambiguous(scheme):
 def test_fixed_widths_of_message_and_ad(scheme, backend):
     for length, ad in itertools.product([0, 1, 16, 17, 32], [0, 1, 15, 16, 17, 32, 200]):
         batch = messages(scheme, [length] * 20, ad_lengths=[ad] * 20)
-        batch.check(rows, f"({length}+{ad})", backend=backend)
+        batch.check(as_rows, f"({length}+{ad})", backend=backend)
 
 
 @each(AEADS)
@@ -83,20 +83,20 @@ def test_fixed_widths_of_message_and_ad(scheme, backend):
 def test_ragged_ad_with_fixed_width_data_and_the_reverse(scheme, n, backend):
     varied = [(0, 3000, 16, 33, 5)[i] if i < 5 else i % 35 for i in range(n)]
     batch = messages(scheme, [20] * n, ad_lengths=varied)
-    batch.check(rows, ad=Ragged.from_list(batch.ad), backend=backend)
+    batch.check(as_rows, ad=Ragged.from_list(batch.ad), backend=backend)
     batch = messages(scheme, varied, ad_lengths=[20] * n)
-    batch.check(ad=rows(batch.ad), backend=backend)
+    batch.check(ad=as_rows(batch.ad), backend=backend)
 
 
 @each(AEADS)
 @pytest.mark.parametrize("ad", [None, b"", [b""], np.empty((30, 0), np.uint8)], ids=type)
-@pytest.mark.parametrize("pack", [rows, list])
+@pytest.mark.parametrize("pack", [as_rows, list])
 def test_no_ad_is_empty_ad(scheme, ad, pack):
     messages(scheme, [20] * 30, ad_lengths=[0] * 30).check(pack, ad=ad)
 
 
 @each(AEADS)
-@pytest.mark.parametrize("pack", [rows, list])
+@pytest.mark.parametrize("pack", [as_rows, list])
 def test_flat_ad_is_one_value_even_if_it_could_be_split(scheme, pack, backend):
     batch, ad = messages(scheme, [20] * 16), bytes(range(32))
     batch.secured = [
@@ -105,7 +105,7 @@ def test_flat_ad_is_one_value_even_if_it_could_be_split(scheme, pack, backend):
             as_list(batch.keys), as_list(batch.iv), batch.plain, strict=True
         )
     ]
-    for given in (ad, np.frombuffer(ad, np.uint8), [ad], rows([ad]), Ragged(b"x" + ad, [1, 33])):
+    for given in (ad, np.frombuffer(ad, np.uint8), [ad], as_rows([ad]), Ragged(b"x" + ad, [1, 33])):
         batch.check(pack, ad=given, backend=backend)
 
 
@@ -128,7 +128,7 @@ def test_authenticated_cipher_is_refused_with_the_function_to_use(scheme, functi
 def test_every_small_count(scheme, backend):
     # Ascon permutes several words of states together, and the rest a word at a time.
     for n in range(1, 70):
-        messages(scheme, [17] * n).check(rows, f"(n={n})", backend=backend)
+        messages(scheme, [17] * n).check(as_rows, f"(n={n})", backend=backend)
         messages(scheme, [5, 40] * n).check(note=f"({n} of each)", backend=backend)
 
 

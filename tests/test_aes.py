@@ -6,7 +6,8 @@ import random
 import pytest
 from cryptography.hazmat.primitives import cmac, padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from messages import BLOCK_MODES, Messages, each, mixed_lengths, rows, schemes
+from helpers import as_rows
+from messages import BLOCK_MODES, Messages, each, mixed_lengths, schemes
 
 import ltbulk
 
@@ -43,7 +44,7 @@ def answers(scheme, lengths, key_count):
 @pytest.mark.parametrize("key_count", [1, 7, 301])
 def test_modes(scheme, key_count, backend):
     answers(scheme, (*mixed_lengths(299, 100), 255, 4200), key_count).check(backend=backend)
-    answers(scheme, (40,) * 301, key_count).check(rows, backend=backend)
+    answers(scheme, (40,) * 301, key_count).check(as_rows, backend=backend)
 
 
 def test_every_byte_in_every_place_of_key_and_block(backend):

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import refused
+from helpers import as_rows, refused
 from messages import (
     AEADS,
     COFB,
@@ -18,7 +18,6 @@ from messages import (
     messages,
     mixed_lengths,
     quick,
-    rows,
     schemes,
 )
 from reference import modes
@@ -59,7 +58,7 @@ def assert_nothing_else_in_memory(result):
 
 
 def with_unknown_keys(scheme, pack):
-    batch = messages(scheme, [21] * N if pack is rows else mixed_lengths(N), "table")
+    batch = messages(scheme, [21] * N if pack is as_rows else mixed_lengths(N), "table")
     batch.key_index[BAD_ROWS] = np.resize([-1, len(batch.keys), 2**32, -(2**63)], len(BAD_ROWS))
     batch.ad = pack(batch.ad)
     return batch
@@ -71,7 +70,7 @@ def test_status_numbers():
 
 
 @each(REVERSIBLE)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_unknown_keys(scheme, pack, backend):
     batch = with_unknown_keys(scheme, pack)
     faults = dict.fromkeys(BAD_ROWS, Status.UNKNOWN_KEY)
@@ -79,7 +78,7 @@ def test_unknown_keys(scheme, pack, backend):
 
 
 @each(SIZED)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_unknown_keys_when_securing(scheme, pack):
     batch = with_unknown_keys(scheme, pack)
     with pytest.raises(RecordError) as caught:
@@ -89,15 +88,15 @@ def test_unknown_keys_when_securing(scheme, pack):
 
 
 @each(schemes(["present80", "gift128"], ["cmac"]))
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_unknown_key_never_verifies(scheme, pack, backend):
     batch = with_unknown_keys(scheme, pack)
-    verdicts = batch.verify(pack(batch.plain), rows(batch.secured), backend=backend)
+    verdicts = batch.verify(pack(batch.plain), as_rows(batch.secured), backend=backend)
     assert np.flatnonzero(~verdicts).tolist() == BAD_ROWS
 
 
 @each(REVERSIBLE)
-@pytest.mark.parametrize("pack", [rows, list])
+@pytest.mark.parametrize("pack", [as_rows, list])
 def test_tables_of_one_key_and_of_none(scheme, pack):
     batch = messages(scheme, [21] * 5, "one")
     batch.key_index = np.array([1, 0, -1, 0, 0], np.int8)
@@ -108,14 +107,14 @@ def test_tables_of_one_key_and_of_none(scheme, pack):
 
 @each(schemes(["present80", "gift128"], ["ecb", "cbc", "ctr"]))
 def test_unknown_keys_in_place(scheme):
-    batch = with_unknown_keys(scheme, rows)
-    data = rows(batch.secured)
+    batch = with_unknown_keys(scheme, as_rows)
+    data = as_rows(batch.secured)
     for refused_call in (batch.open, batch.secure):
         with pytest.raises(RecordError) as caught:
             refused_call(data, out=data)
         assert caught.value.rows.tolist() == BAD_ROWS
         assert_records(data, batch.secured)
-    expected = rows(batch.plain)
+    expected = as_rows(batch.plain)
     expected[BAD_ROWS] = 0
     assert np.flatnonzero(batch.try_open(data, out=data).status).tolist() == BAD_ROWS
     assert_records(data, as_list(expected))
@@ -160,9 +159,9 @@ def test_impossible_fixed_width_refuses_the_whole_call(scheme):
 
 
 @each(AEADS)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list, list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list, list])
 def test_forged_tags(scheme, pack, backend):
-    lengths = [21] * N if pack is rows else [*mixed_lengths(N - 1), 3000]
+    lengths = [21] * N if pack is as_rows else [*mixed_lengths(N - 1), 3000]
     batch = messages(scheme, lengths)
     for row in BAD_ROWS:
         # Only the tag changes, so the plaintext that must not be released is the true one.
@@ -180,7 +179,7 @@ def assert_not_in_traceback(caught, secret):
 
 
 @each(AEADS)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_a_traceback_holds_no_unverified_plaintext(scheme, pack):
     batch = messages(scheme, [40] * 3)
     batch.secured[1] = flipped(batch.secured[1], -1)
@@ -190,7 +189,7 @@ def test_a_traceback_holds_no_unverified_plaintext(scheme, pack):
 
 
 @each(AEADS)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_a_call_that_ends_early_leaves_no_plaintext(scheme, pack):
     batch = messages(scheme, [40] * N)
     ad = Ragged.from_list(batch.ad)
@@ -212,11 +211,11 @@ def last_blocks(size):
 
 
 @each(PADDED)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_every_malformed_padding(scheme, pack, backend):
     size, blocks = scheme.block, last_blocks(scheme.block)
     # Blocks of the same byte come first, so padding longer than a block would look complete.
-    counts = [2 if pack is rows else i % 7 for i in range(len(blocks))]
+    counts = [2 if pack is as_rows else i % 7 for i in range(len(blocks))]
     padded = [
         block[-1:] * size * count + block for block, count in zip(blocks, counts, strict=True)
     ]
@@ -271,7 +270,7 @@ def test_reprs_do_not_depend_on_secrets():
         with pytest.raises(AuthenticationError) as caught:
             ltbulk.unseal("gift-cofb", sealed, key, nonce=nonces)
         shown = [caught.value, Ragged.from_list(plain), ltbulk.CTR(key), ltbulk.CBC(key)]
-        for pack in (list, rows, Ragged.from_list):
+        for pack in (list, as_rows, Ragged.from_list):
             shown.append(ltbulk.try_unseal("gift-cofb", pack(sealed), key, nonce=nonces))
         return [(repr(value), str(value)) for value in shown]
 

@@ -8,8 +8,7 @@ import pytest
 from known_answers import BLOCKS
 
 import ltbulk
-
-baselines = pytest.importorskip("benchmarks.baselines", reason="benchmarks/ is not distributed")
+from benchmarks import baselines
 
 pytestmark = [
     pytest.mark.skipif(

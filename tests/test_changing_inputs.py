@@ -6,12 +6,7 @@ import itertools
 
 import numpy as np
 import pytest
-from conditions import (
-    AUTHENTICATED,
-    KEY,
-    meanwhile,
-    needs_posix,
-)
+from conditions import AUTHENTICATED, KEY, meanwhile, needs_posix
 from helpers import fenced, key_table
 from messages import REVERSIBLE, SIZED, each, messages, mixed_lengths
 from reference.lorawan import Device, send

@@ -16,11 +16,10 @@ from command import (
     write_keys,
     write_telemetry,
 )
+from conditions import needs_posix
 
 DECRYPT = ["decrypt", *OPTIONS, "--keys", "keys.csv"]
 NAMES = ["_day=1/a.csv", "b.csv", "day=2/hour=3/c.csv"]
-
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, links or terminals")
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +55,7 @@ def test_a_folder_without_tables_is_an_error(decrypt):
     assert decrypt("empty", "out").code == 2
 
 
-@posix
+@needs_posix
 def test_a_loop_of_links_repeats_nothing(decrypt, tmp_path):
     Path("in/day=2/up").symlink_to("..")
     assert decrypt("in", "out").code == 0
@@ -76,7 +75,7 @@ def test_existing_output_is_kept_skipped_or_replaced(decrypt, tmp_path):
     assert Path("out/b.csv").read_text().count(",ok\n") == 2
 
 
-@posix
+@needs_posix
 @pytest.mark.parametrize("option", ["--overwrite", "--resume"])
 @pytest.mark.parametrize(
     "words",
@@ -115,7 +114,7 @@ def test_a_damaged_file_stops_the_run_and_keeps_those_before_it(decrypt, tmp_pat
     assert "c.parquet" in err
 
 
-@posix
+@needs_posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_after_a_signal_resume_finishes_the_folder(decrypt, tmp_path, name):
     number = getattr(signal, name)
@@ -129,7 +128,7 @@ def test_after_a_signal_resume_finishes_the_folder(decrypt, tmp_path, name):
     assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
-@posix
+@needs_posix
 @pytest.mark.parametrize("output", ["out.parquet", "out.arrow", "out.csv.gz"])
 def test_a_full_disk_harms_nothing(tmp_path, output):
     write_telemetry(Path("large.csv"), 2000)
@@ -141,7 +140,7 @@ def test_a_full_disk_harms_nothing(tmp_path, output):
     assert err == f"ltbulk: error: {tmp_path / output}: File too large\n"
 
 
-@posix
+@needs_posix
 def test_a_terminal_gets_a_progress_bar():
     screen, terminal = os.openpty()
     try:

@@ -2,26 +2,26 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same, refused
-from messages import each, flipped, messages, mixed_lengths, rows, schemes
+from helpers import as_rows, assert_same, refused
+from messages import each, flipped, messages, mixed_lengths, schemes
 
 from ltbulk import Ragged
 
 pytestmark = each(schemes(["present80", "gift128"], ["cmac"]))
 
 
-@pytest.mark.parametrize("pack", [rows, list])
+@pytest.mark.parametrize("pack", [as_rows, list])
 def test_every_tag_size(scheme, pack, backend):
-    batch = messages(scheme, [19] * 70 if pack is rows else mixed_lengths(70))
+    batch = messages(scheme, [19] * 70 if pack is as_rows else mixed_lengths(70))
     for size in range(4, scheme.block + 1):
         options = {"tag_size": size, "backend": backend}
-        tags = rows(batch.secured)[:, :size].copy()
+        tags = as_rows(batch.secured)[:, :size].copy()
         assert_same(batch.secure(pack(batch.plain), **options), tags)
         tags[::3, -1] ^= 1
         assert_same(batch.verify(pack(batch.plain), tags, **options), np.arange(70) % 3 != 0)
 
 
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 def test_every_flipped_bit_is_caught(scheme, pack, backend):
     batch = messages(scheme, [21])
     data, tag = batch.plain[0], batch.secured[0]
@@ -45,7 +45,7 @@ def test_a_tag_of_the_wrong_size_is_false(scheme, pack, tag_size):
 
 def test_tag_size_is_never_taken_from_the_tags(scheme):
     batch = messages(scheme, [21])
-    for tags in (rows(batch.secured)[:, :4], batch.secured[0][:4]):
+    for tags in (as_rows(batch.secured)[:, :4], batch.secured[0][:4]):
         with refused("tags", scheme.block, 4):
             batch.verify(batch.plain, tags)
 
@@ -61,7 +61,7 @@ def test_one_tag_for_all(scheme):
 def test_flat_data_is_one_record(scheme):
     batch = messages(scheme, [32])
     assert batch.secure(batch.plain[0]) == batch.secured[0]
-    assert_same(batch.secure(rows(batch.plain)[0]), rows(batch.secured))
+    assert_same(batch.secure(as_rows(batch.plain)[0]), as_rows(batch.secured))
     assert_same(batch.verify(batch.plain[0], batch.secured[0]), np.array([True]))
 
 

@@ -15,6 +15,7 @@ from conditions import (
     in_new_process,
     meanwhile,
     needs_posix,
+    switching_threads_every,
 )
 from helpers import assert_same, key_table, one_key
 from operations import OPERATIONS
@@ -28,18 +29,14 @@ pytestmark = pytest.mark.usefixtures("no_thread_is_left")
 
 
 def all_at_once(work, count=16):
-    barrier, interval = threading.Barrier(count), sys.getswitchinterval()
+    barrier = threading.Barrier(count)
 
     def start(number):
         barrier.wait(PATIENCE)
         work(number)
 
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(count) as pool:
-            list(pool.map(start, range(count)))
-    finally:
-        sys.setswitchinterval(interval)
+    with switching_threads_every(1e-5), ThreadPoolExecutor(count) as pool:
+        list(pool.map(start, range(count)))
 
 
 @pytest.mark.usefixtures("eager_threads")

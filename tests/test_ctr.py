@@ -4,8 +4,9 @@ import random
 
 import numpy as np
 import pytest
-from helpers import refused
-from messages import assert_records, lanes, quick, rows
+from helpers import as_rows, refused
+from known_answers import CTR_MESSAGES
+from messages import assert_records, lanes, quick
 from reference import CIPHERS, BlockCipher, modes
 
 import ltbulk
@@ -43,26 +44,9 @@ def keystreams(name, counter_blocks):
     return [ltbulk.encrypt(name, blocks, key_for(name)) for blocks in counter_blocks]
 
 
-# From rafajunio/fantomas-x86, commit fb863e3b8577bab11dab7516a21ec301a05752bf.
-@pytest.mark.parametrize(
-    ("iv", "plaintext", "ciphertext"),
-    [
-        (
-            "fffffffffffffffffffffffffff0ffff",
-            "123321123321123321123321abccbaabcc",
-            "7fc1eb94be1621219420c882d6686ffe5d",
-        ),
-        (
-            "ffffffffffffffffffffffffffffffff",
-            "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff",
-            "907fe486a5e77e85d2b89f04ff3e92ad73bbc54811adf89f7bfb3dfb25196a67",
-        ),
-    ],
-)
-def test_fantomas_vectors(iv, plaintext, ciphertext, backend):
-    key, mode = bytes.fromhex("0123456789abcdef" * 2), CTR(bytes.fromhex(iv))
-    result = ltbulk.encrypt("fantomas", bytes.fromhex(plaintext), key, mode=mode, backend=backend)
-    assert result.hex() == ciphertext
+@pytest.mark.parametrize(("key", "iv", "plaintext", "ciphertext"), CTR_MESSAGES["fantomas"])
+def test_fantomas_vectors(key, iv, plaintext, ciphertext, backend):
+    assert ltbulk.encrypt("fantomas", plaintext, key, mode=CTR(iv), backend=backend) == ciphertext
 
 
 @pytest.mark.parametrize("name", ["present80", "fantomas"])
@@ -72,10 +56,10 @@ def test_every_layout_carries_through_every_byte_in_every_lane(name):
     for layout in layouts(block):
         size = layout["counter_size"]
         ivs = [before_carry(block, layout, through, 2) for through in range(1, size + 1)]
-        streams = rows(keystreams(name, [counters(block, iv, 3, layout) for iv in ivs]))
+        streams = as_rows(keystreams(name, [counters(block, iv, 3, layout) for iv in ivs]))
         # Three blocks are coprime to a tile, so a tile's worth of records carries in every lane.
         picks = np.arange(size).repeat(widest)
-        mode, expected = CTR(rows(ivs)[picks], **layout), streams[picks]
+        mode, expected = CTR(as_rows(ivs)[picks], **layout), streams[picks]
         data = np.zeros_like(expected)
         # The counter's code is shared, so the back ends take turns except at the block's ends.
         backends = ltbulk.backends()
@@ -130,7 +114,7 @@ def test_a_record_may_use_each_counter_once(sized_name, size):
     with pytest.raises(ltbulk.RecordError):
         ltbulk.encrypt(sized_name, data[1], key, mode=mode)
     with refused("data", most + 1):
-        ltbulk.try_decrypt(sized_name, rows(data[1:2]), key, mode=mode)
+        ltbulk.try_decrypt(sized_name, as_rows(data[1:2]), key, mode=mode)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Ctrl-C at chosen moments. test_threads.py sends it at an arbitrary one."""
+"""Ctrl-C, at chosen moments and at an arbitrary one."""
 
 import functools
 import itertools
@@ -8,14 +8,10 @@ import time
 
 import numpy as np
 import pytest
-from conditions import (
-    AUTHENTICATED,
-    PATIENCE,
-    needs_posix,
-)
+from conditions import AUTHENTICATED, PATIENCE, needs_posix
 
 import ltbulk
-from ltbulk import _native, _threads
+from ltbulk import _native, _workers
 
 pytestmark = pytest.mark.usefixtures("no_thread_is_left")
 
@@ -92,5 +88,45 @@ def test_ctrl_c_while_a_thread_is_starting_leaves_none(monkeypatch):
     # Thread.start() ends by waiting for the new thread, which has no ident until it runs.
     monkeypatch.setattr(threading.Event, "wait", interrupted_wait)
     with pytest.raises(KeyboardInterrupt):
-        _threads.run_all([lambda _: 0] * 2, 2)
+        _workers.run_all([lambda _: 0] * 2, 2)
     assert set(threading.enumerate()) == before
+
+
+@needs_posix
+@pytest.mark.usefixtures("_ctrl_c_works")
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("mode", [None, ltbulk.CTR(bytes(8)), ltbulk.CBC(bytes(8))], ids=repr)
+def test_ctrl_c_stops_a_long_call(threads, mode):
+    # Zero pages cost nothing until they are written, and the call should write few of them.
+    data = np.zeros((2**26, 8), np.uint8)
+    samples = data[:: 2**16]
+    if mode:
+        data = data.reshape(1, -1)
+    returned = threading.Event()
+
+    def interrupt_once_writing_starts():
+        while not returned.wait(0.001):
+            if samples.any():
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                return
+
+    def call():
+        try:
+            ltbulk.encrypt(
+                "present80",
+                data,
+                bytes(10),
+                mode=mode,
+                out=data,
+                threads=threads,
+                backend="portable",
+            )
+        finally:
+            returned.set()
+            watcher.join()
+
+    watcher = threading.Thread(target=interrupt_once_writing_starts)
+    watcher.start()
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    assert not samples.any(axis=1).all()

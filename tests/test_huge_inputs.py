@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conditions import (
-    KEY,
-)
+from conditions import KEY
 from helpers import assert_same
 from messages import SIZED, each, messages, mixed_lengths
 

@@ -6,15 +6,14 @@ import traceback
 from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-pa = pytest.importorskip("pyarrow")
-
-import pyarrow.parquet as pq  # noqa: E402
-
-from ltbulk._keyfile import read_key_file, split_names  # noqa: E402
+from ltbulk._keyfile import read_key_file
+from ltbulk._options import split_list
 
 KEY = "8f3a9c1e5b7d2046aa51"
 OTHER = "00c4e1f09b3d7a6652ee"
@@ -186,9 +185,9 @@ def test_an_id_may_repeat_only_with_the_same_keys(load):
         load(f"device_id,key\n1.2E+15,{KEY}\n1.2E+15,{OTHER}\n").index()
 
 
-def test_split_names():
-    assert split_names("a, b c ") == ["a", "b c"]
-    with pytest.raises(ValueError, match="empty"):
-        split_names("a,,b")
+def test_lists_of_names():
+    assert split_list("id", "a, b c ") == ["a", "b c"]
+    with pytest.raises(ValueError, match="id must have no empty item"):
+        split_list("id", "a,,b")
     with pytest.raises(TypeError, match="got list"):
-        split_names(["a"])
+        split_list("id", ["a"])

@@ -1,17 +1,17 @@
 """LoRaWAN uplinks, against frames that a public implementation built and against a model."""
 
 import copy
-import os
 import pickle
 import random
 
 import numpy as np
 import pytest
-from helpers import as_items, fenced, refused
+from conditions import needs_posix
+from helpers import as_items, as_rows, fenced, refused
 from hypothesis import given
 from hypothesis import strategies as st
 from known_answers import UPLINKS
-from messages import as_list, flipped, rows
+from messages import as_list, flipped
 from reference.lorawan import Device, Uplink, receive, send
 
 from ltbulk import Ragged, Status, lorawan
@@ -208,10 +208,10 @@ CONTAINERS = {
     "tuple": tuple,
     "ragged": Ragged.from_list,
     "ragged slice": lambda frames: Ragged.from_list([b"abc", *frames, b"defgh"])[1:-1],
-    "rows": rows,
-    "fortran": lambda frames: np.asfortranarray(rows(frames)),
-    "strided": lambda frames: rows(frames).repeat(2, 0)[::2],
-    "V": lambda frames: as_items(rows(frames)),
+    "rows": as_rows,
+    "fortran": lambda frames: np.asfortranarray(as_rows(frames)),
+    "strided": lambda frames: as_rows(frames).repeat(2, 0)[::2],
+    "V": lambda frames: as_items(as_rows(frames)),
 }
 
 
@@ -267,7 +267,7 @@ def test_batches_of_the_real_size():
     assert listed(up) == [answers[i] for i in picks]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
+@needs_posix
 @pytest.mark.parametrize("edge", ["start", "end"])
 def test_nothing_outside_the_buffers_is_touched(edge, monkeypatch):
     def fenced_ragged(frames):
@@ -278,7 +278,7 @@ def test_nothing_outside_the_buffers_is_touched(edge, monkeypatch):
     monkeypatch.setattr(np, "empty", lambda *layout: fenced(empty(*layout), edge))
     for size in range(40):
         frame = send(ONE, 1, bytes(range(size)))
-        check([frame], pack=lambda frames: fenced(rows(frames), edge))
+        check([frame], pack=lambda frames: fenced(as_rows(frames), edge))
         check([frame, send(ONE, 1, fport=-1), frame[: size % 12]], pack=fenced_ragged)
 
 
@@ -325,7 +325,7 @@ def test_one_key_for_all_devices():
 
 
 def test_devices_keep_their_own_copies():
-    arrays = [np.array([ONE.dev_addr], "u4"), rows([ONE.nwk_s_key]), rows([ONE.app_s_key])]
+    arrays = [np.array([ONE.dev_addr], "u4"), as_rows([ONE.nwk_s_key]), as_rows([ONE.app_s_key])]
     arrays.append(np.zeros(1, "u4"))
     devices = Devices(*arrays)
     for array in arrays:

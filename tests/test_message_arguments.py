@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import as_items, refused
+from helpers import as_items, as_rows, refused
 from messages import (
     AEADS,
     COFB,
@@ -13,7 +13,6 @@ from messages import (
     assert_records,
     each,
     messages,
-    rows,
     schemes,
 )
 
@@ -25,7 +24,7 @@ CMAC = Scheme("gift128", "cmac")
 
 
 def read_only(records):
-    array = rows(records)
+    array = as_rows(records)
     array.flags.writeable = False
     return array
 
@@ -35,24 +34,24 @@ def unaligned(records):
 
 
 ARRAYS = {
-    "rows": rows,
-    "fortran": lambda records: np.asfortranarray(rows(records)),
-    "strided": lambda records: rows(records).repeat(2, 0)[::2],
-    "backwards": lambda records: rows(records[::-1])[::-1],
+    "rows": as_rows,
+    "fortran": lambda records: np.asfortranarray(as_rows(records)),
+    "strided": lambda records: as_rows(records).repeat(2, 0)[::2],
+    "backwards": lambda records: as_rows(records[::-1])[::-1],
     "read-only": read_only,
     "unaligned": unaligned,
-    "V": lambda records: as_items(rows(records)),
+    "V": lambda records: as_items(as_rows(records)),
 }
 CONTAINERS = ARRAYS | {
     "list": list,
     "tuple": tuple,
     "bytearrays": lambda records: list(map(bytearray, records)),
     "memoryviews": lambda records: list(map(memoryview, records)),
-    "list of arrays": lambda records: list(rows(records)),
+    "list of arrays": lambda records: list(as_rows(records)),
     "ragged": Ragged.from_list,
     "ragged slice": lambda records: Ragged.from_list([b"abc", *records, b"defgh"])[1:-1],
 }
-FIXED_SIZE = CONTAINERS | {"S": lambda records: as_items(rows(records), "S")}
+FIXED_SIZE = CONTAINERS | {"S": lambda records: as_items(as_rows(records), "S")}
 FLAT = {
     "bytes": bytes,
     "bytearray": bytearray,
@@ -102,7 +101,7 @@ def test_flat_data_is_one_record(scheme, pack, length):
 @each(AEADS)
 def test_items_that_are_only_a_tag(scheme):
     batch = messages(scheme, [0] * 3)
-    result = batch.open(as_items(rows(batch.secured)))
+    result = batch.open(as_items(as_rows(batch.secured)))
     assert (result.shape, result.dtype.kind, result.itemsize) == ((3,), "V", 0)
     assert_records(batch.secure(result), batch.secured)
 
@@ -137,7 +136,7 @@ def test_tags(pack):
 
 
 @each(WITH_IV)
-@pytest.mark.parametrize("pack", [rows, list])
+@pytest.mark.parametrize("pack", [as_rows, list])
 def test_one_iv_under_a_key_for_each_record(scheme, pack, backend):
     batch = messages(scheme, [21] * 20)
     iv = batch.iv[0].tobytes()
@@ -157,7 +156,7 @@ def test_one_iv_under_shared_keys_is_refused(scheme, keying):
     batch = messages(scheme, [16] * 2, keying)
     iv = batch.iv[0].tobytes()
     for given in (iv, batch.iv[0], batch.iv[:1], [iv], Ragged.from_list([iv])):
-        for data in (batch.plain, rows(batch.plain)):
+        for data in (batch.plain, as_rows(batch.plain)):
             with refused(iv_name(scheme)):
                 batch.secure(data, iv=given)
     assert as_list(batch.try_open(batch.secured, iv=iv).data)[0] == batch.plain[0]
@@ -209,7 +208,7 @@ def test_wrong_kinds_of_data_and_ad(value):
 
 def test_wrong_count_of_ad():
     batch = messages(COFB, [16] * 3)
-    for ad in (batch.ad[:2], rows(batch.ad[:2])):
+    for ad in (batch.ad[:2], as_rows(batch.ad[:2])):
         with refused("ad", 2, 3):
             batch.secure(batch.plain, ad=ad)
 

@@ -4,8 +4,8 @@ import os
 
 import numpy as np
 import pytest
-from helpers import fenced
-from messages import SIZED, assert_records, each, messages, rows, schemes
+from helpers import as_rows, fenced
+from messages import SIZED, assert_records, each, messages, schemes
 
 from ltbulk import Ragged
 
@@ -18,7 +18,7 @@ pytestmark = [
 def check_fenced(batch, edge, ragged, backend):
     def pack(records):
         if not ragged:
-            return fenced(rows(records), edge)
+            return fenced(as_rows(records), edge)
         joined = Ragged.from_list(records)
         return Ragged(fenced(joined.values, edge), fenced(joined.offsets, edge))
 
@@ -50,7 +50,7 @@ def test_out(scheme, edge, backend):
     for length in sorted({scheme.fit(length) for length in range(1, 34)}):
         batch = messages(scheme, [length] * 3)
         out = fenced(np.zeros((3, length), np.uint8), edge)
-        assert_records(batch.secure(rows(batch.plain), out=out, backend=backend), batch.secured)
+        assert_records(batch.secure(as_rows(batch.plain), out=out, backend=backend), batch.secured)
         assert_records(batch.open(out, out=out, backend=backend), batch.plain)
 
 
@@ -58,7 +58,7 @@ def test_out(scheme, edge, backend):
 def test_short_tags(scheme, edge):
     batch = messages(scheme, [5] * 3)
     for size in range(4, scheme.block + 1):
-        tags = fenced(rows(batch.secured)[:, :size], edge)
+        tags = fenced(as_rows(batch.secured)[:, :size], edge)
         assert batch.verify(batch.plain, tags, tag_size=size).all()
 
 
@@ -76,5 +76,5 @@ def test_results_that_the_package_allocates(scheme, edge, monkeypatch):
     for batch in batches:
         batch.check()
     for batch in fixed:
-        batch.check(rows)
+        batch.check(as_rows)
     assert fences

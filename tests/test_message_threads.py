@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import as_rows
 from messages import (
     AEADS,
     REVERSIBLE,
@@ -11,7 +12,6 @@ from messages import (
     flipped,
     messages,
     mixed_lengths,
-    rows,
     schemes,
 )
 
@@ -28,14 +28,14 @@ SAME_SIZE = schemes(["present80", "gift128"], ["ecb", "cbc", "ctr"])
 def test_many_records(scheme, backend):
     options = {"threads": 3, "backend": backend}
     messages(scheme, mixed_lengths(1100), "table").check(**options)
-    messages(scheme, [21] * 1100).check(rows, **options)
+    messages(scheme, [21] * 1100).check(as_rows, **options)
 
 
 @each(schemes(["present80", "gift128"], ["ecb-pkcs7", "cbc", "ctr", "aead"]))
 @pytest.mark.parametrize("threads", [2, 7])
 def test_a_few_long_records(scheme, threads, backend):
     options = {"threads": threads, "backend": backend}
-    messages(scheme, [LONG]).check(rows, **options)
+    messages(scheme, [LONG]).check(as_rows, **options)
     messages(scheme, [5, LONG, 0, 16, 300, 33], "table").check(**options)
 
 
@@ -44,7 +44,7 @@ def test_slices_of_short_records(scheme):
     for length in (16, 17, 24, 32, 47, 48, 64, 65, 96):
         batch = messages(scheme, [length] * 2)
         batch.check(note=f"({length})", threads=3)
-        batch.check(rows, f"({length})", threads=4)
+        batch.check(as_rows, f"({length})", threads=4)
 
 
 @each(SAME_SIZE)
@@ -65,13 +65,13 @@ def test_one_record_is_shared_out(scheme, monkeypatch):
 @pytest.mark.parametrize(("width", "n"), [(LONG, 1), (300, 3), (21, 1100)])
 def test_in_place(scheme, width, n):
     batch = messages(scheme, [width] * n)
-    data = rows(batch.plain)
+    data = as_rows(batch.plain)
     assert_records(batch.secure(data, out=data, threads=3), batch.secured)
     assert_records(batch.open(data, out=data, threads=3), batch.plain)
 
 
 @each(REVERSIBLE)
-@pytest.mark.parametrize("pack", [rows, Ragged.from_list])
+@pytest.mark.parametrize("pack", [as_rows, Ragged.from_list])
 @pytest.mark.parametrize("n", [3, 200])
 def test_unknown_key(scheme, pack, n):
     batch = messages(scheme, [300] * n, "table")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import BLOCK_CIPHERS, UNTOUCHED, refused
+from helpers import BLOCK_CIPHERS, UNTOUCHED, as_rows, refused
 from messages import (
     KEYINGS,
     SIZED,
@@ -12,7 +12,6 @@ from messages import (
     messages,
     mixed_lengths,
     narrow_limit,
-    rows,
     schemes,
 )
 
@@ -27,7 +26,7 @@ NARROW = ["gift64", "gift128", "giftb64", "giftb128", "fantomas", "aes128"]
 @each(schemes(BLOCK_CIPHERS))
 def test_every_cipher(scheme, backend):
     messages(scheme, mixed_lengths(600, 20)).check(backend=backend)
-    messages(scheme, [17] * 600).check(rows, backend=backend)
+    messages(scheme, [17] * 600).check(as_rows, backend=backend)
 
 
 @each(SIZED)
@@ -49,7 +48,7 @@ def test_a_length_common_enough_to_fill_tiles(scheme, backend):
 @each(SIZED)
 def test_every_fixed_width(scheme, backend):
     for width in sorted({scheme.fit(width) for width in [*range(34), 63, 64, 65, 129]}):
-        messages(scheme, [width] * 14).check(rows, f"(width={width})", backend=backend)
+        messages(scheme, [width] * 14).check(as_rows, f"(width={width})", backend=backend)
 
 
 @each(SIZED)
@@ -58,7 +57,7 @@ def test_counts_around_a_tile(scheme, keying, backend):
     tile = lanes(backend, scheme.name)
     for n in (1, tile - 1, tile, tile + 1, 2 * tile + 3):
         batch = messages(scheme, [24] * n, keying)
-        batch.check(rows, f"(n={n})", backend=backend)
+        batch.check(as_rows, f"(n={n})", backend=backend)
         batch.check(Ragged.from_list, f"(ragged, n={n})", backend=backend)
 
 
@@ -67,14 +66,14 @@ def test_records_that_end_near_a_tile_border(scheme, backend):
     tile = lanes(backend, scheme.name) * scheme.block
     for step in (-scheme.block, 0, 1):
         messages(scheme, [tile + step, 0, 17]).check(note=f"(step={step})", backend=backend)
-    messages(scheme, [tile + 1] * 3).check(rows, backend=backend)
+    messages(scheme, [tile + 1] * 3).check(as_rows, backend=backend)
 
 
 @each(SIZED)
 def test_only_empty_records(scheme, backend):
     batch = messages(scheme, [0] * 600)
     batch.check(backend=backend)
-    batch.check(rows, backend=backend)
+    batch.check(as_rows, backend=backend)
 
 
 @each(schemes(NARROW, ["ecb", "cbc", "cmac", "aead"]))
@@ -84,7 +83,7 @@ def test_both_sides_of_the_change_of_kernel(scheme, keying, backend):
     for n in sorted({1, 2, 3, limit - 1, limit, limit + 1, tile + limit, tile + limit + 1}):
         if n > 0:
             batch = messages(scheme, [scheme.block] * n, keying)
-            batch.check(rows, f"(n={n})", backend=backend)
+            batch.check(as_rows, f"(n={n})", backend=backend)
 
 
 @each(schemes(NARROW, ["cbc-pkcs7", "cmac", "aead"]))
@@ -108,7 +107,7 @@ def test_gift_has_a_narrow_kernel(backend):
 @pytest.mark.parametrize(("width", "n"), [(1, 600), (21, 600), (48, 600), (LONG, 3)])
 def test_in_place(scheme, width, n, backend):
     batch = messages(scheme, [width] * n, "table")
-    data = rows(batch.plain)
+    data = as_rows(batch.plain)
     assert batch.secure(data, out=data, backend=backend) is data
     assert_records(data, batch.secured)
     assert batch.open(data, out=data, backend=backend) is data
@@ -118,7 +117,7 @@ def test_in_place(scheme, width, n, backend):
 @each(SAME_SIZE)
 def test_out_is_all_that_is_written(scheme):
     batch = messages(scheme, [21] * 40)
-    data = rows(batch.secured)
+    data = as_rows(batch.secured)
     memory = np.full((50, data.shape[1]), UNTOUCHED, np.uint8)
     out = memory[5:45]
     assert batch.try_open(data, out=out).data is out
@@ -131,7 +130,7 @@ def test_out_is_all_that_is_written(scheme):
 @each(SAME_SIZE)
 def test_flat_array_in_place(scheme):
     batch = messages(scheme, [100])
-    data = rows(batch.secured)[0]
+    data = as_rows(batch.secured)[0]
     assert batch.open(data, out=data) is data
     assert data.tobytes() == batch.plain[0]
 
@@ -140,16 +139,16 @@ def test_flat_array_in_place(scheme):
 def test_out_may_not_be_the_iv(scheme):
     batch = messages(scheme, [scheme.block] * 4)
     with refused("out"):
-        batch.open(rows(batch.secured), out=batch.iv)
+        batch.open(as_rows(batch.secured), out=batch.iv)
 
 
 @each(schemes(["gift128"], ["ecb-pkcs7", "cbc-pkcs7"]))
 def test_out_is_refused_with_padding(scheme):
     batch = messages(scheme, [5] * 4)
     with refused("out"):
-        batch.open(rows(batch.secured), out=np.zeros((4, 16), np.uint8))
+        batch.open(as_rows(batch.secured), out=np.zeros((4, 16), np.uint8))
     with refused("out"):
-        batch.secure(rows(batch.plain), out=np.zeros((4, 16), np.uint8))
+        batch.secure(as_rows(batch.plain), out=np.zeros((4, 16), np.uint8))
 
 
 @pytest.mark.parametrize("pack", [list, Ragged.from_list, b"".join])

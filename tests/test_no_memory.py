@@ -9,13 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conditions import (
-    AUTHENTICATED,
-    KEY,
-    PATIENCE,
-    all_digests,
-    in_new_process,
-)
+from conditions import AUTHENTICATED, KEY, PATIENCE, all_digests, in_new_process
 from helpers import LARGE, UNTOUCHED, assert_same, one_key, untouched_like
 
 import ltbulk

@@ -3,33 +3,24 @@
 import dataclasses
 import functools
 import itertools
-import os
 import pickle
 import random
 
 import numpy as np
 import pytest
+from conditions import needs_posix
 from helpers import (
     BLOCK_CIPHERS,
     DIRECTIONS,
     as_items,
     as_numbers,
+    as_rows,
     assert_same,
     fenced,
     key_per_block,
     refused,
 )
-from messages import (
-    BLOCK_MODES,
-    KEYINGS,
-    Messages,
-    each,
-    lanes,
-    narrow_limit,
-    quick,
-    rows,
-    schemes,
-)
+from messages import BLOCK_MODES, KEYINGS, Messages, each, lanes, narrow_limit, quick, schemes
 from reference import AUTHENTICATED
 
 import ltbulk
@@ -72,7 +63,7 @@ def test_blocks(name, keying, backend):
             assert_same(batch.run(backend=backend), batch.expected, f"{direction, n, orders}")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
+@needs_posix
 @pytest.mark.parametrize("edge", ["start", "end"])
 def test_in_place_between_guard_pages(sized_name, keying, edge, backend):
     for orders, n in itertools.product(MIXED, (1, 3, 512, 515)):
@@ -125,7 +116,7 @@ def device_messages(scheme, orders, lengths, keying):
     ivs, plain, secured = map(list, zip(*map(drawn.get, pairs), strict=True))
     keys = {"each": table[index], "one": table[:1], "table": table}[keying]
     index = index if keying == "table" else None
-    return Messages(scheme, keys, index, rows(ivs), [], plain, secured)
+    return Messages(scheme, keys, index, as_rows(ivs), [], plain, secured)
 
 
 def check(scheme, orders, lengths, keying, *pack, **options):
@@ -140,7 +131,7 @@ def test_modes_work_on_the_bytes_of_the_device(scheme, backend):
     lengths = random.Random(0).choices([0, 5, 16, 37], k=259)
     for keying in KEYINGS:
         check(scheme, MIXED[0], lengths, keying, backend=backend)
-        check(scheme, MIXED[1], [17] * 259, keying, rows, backend=backend)
+        check(scheme, MIXED[1], [17] * 259, keying, as_rows, backend=backend)
 
 
 @each(schemes(["present80", "gift128"], BLOCK_MODES))

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from cryptography.hazmat.primitives import ciphers, cmac, padding
-from known_answers import AEAD, AEAD_FILES, BLOCKS
+from known_answers import AEAD, AEAD_FILES, BLOCKS, CTR_MESSAGES
 from reference import AUTHENTICATED, CIPHERS, BlockCipher, modes
 
 AES_KEY = bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c")
@@ -99,26 +99,9 @@ def test_ctr_never_repeats_keystream():
         modes.ctr(IDENTITY, b"", bytes(16), bytes(256 * 16 + 1), counter_size=1)
 
 
-# From rafajunio/fantomas-x86, commit fb863e3b8577bab11dab7516a21ec301a05752bf.
-@pytest.mark.parametrize(
-    ("iv", "plaintext", "ciphertext"),
-    [
-        (
-            "fffffffffffffffffffffffffff0ffff",
-            "123321123321123321123321abccbaabcc",
-            "7fc1eb94be1621219420c882d6686ffe5d",
-        ),
-        (
-            "ffffffffffffffffffffffffffffffff",
-            "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff",
-            "907fe486a5e77e85d2b89f04ff3e92ad73bbc54811adf89f7bfb3dfb25196a67",
-        ),
-    ],
-)
-def test_fantomas_ctr(iv, plaintext, ciphertext):
-    key = bytes.fromhex("0123456789abcdef" * 2)
-    result = modes.ctr(CIPHERS["fantomas"], key, bytes.fromhex(iv), bytes.fromhex(plaintext))
-    assert result.hex() == ciphertext
+@pytest.mark.parametrize(("key", "iv", "plaintext", "ciphertext"), CTR_MESSAGES["fantomas"])
+def test_fantomas_ctr(key, iv, plaintext, ciphertext):
+    assert modes.ctr(CIPHERS["fantomas"], key, iv, plaintext) == ciphertext
 
 
 def test_cmac():

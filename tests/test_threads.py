@@ -1,16 +1,12 @@
 """threads=, the variables behind its default, and what becomes of the threads."""
 
 import os
-import signal
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import BLOCK_CIPHERS, KEYINGS, LARGE, assert_same, key_per_block, one_key, refused
-
-import ltbulk
+from helpers import KEYINGS, LARGE, assert_same, one_key, refused
 
 
 @pytest.fixture(scope="module")
@@ -102,57 +98,3 @@ def test_default_respects_affinity(large):
 def test_bad_count_is_refused_even_when_no_thread_is_needed(threads, n):
     with refused("threads"):
         one_key("gift64", n).run(threads=threads)
-
-
-def test_concurrent_calls_do_not_disturb_each_other():
-    batches = [key_per_block(name, 20_000 + i) for i, name in enumerate(BLOCK_CIPHERS * 4)]
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda batch: batch.run(), batches))
-    for batch, result in zip(batches, results, strict=True):
-        assert_same(result, batch.expected, batch.name)
-
-
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-@pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("mode", [None, ltbulk.CTR(bytes(8)), ltbulk.CBC(bytes(8))], ids=repr)
-def test_ctrl_c_stops_a_long_call(threads, mode):
-    # Zero pages cost nothing until they are written, and the call should write few of them.
-    data = np.zeros((2**26, 8), np.uint8)
-    samples = data[:: 2**16]
-    if mode:
-        data = data.reshape(1, -1)
-    returned = threading.Event()
-
-    def interrupt_once_writing_starts():
-        while not returned.wait(0.001):
-            if samples.any():
-                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-                return
-
-    def call():
-        try:
-            ltbulk.encrypt(
-                "present80",
-                data,
-                bytes(10),
-                mode=mode,
-                out=data,
-                threads=threads,
-                backend="portable",
-            )
-        finally:
-            returned.set()
-            watcher.join()
-
-    before = set(threading.enumerate())
-    # A shell starts background jobs with SIGINT ignored.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    watcher = threading.Thread(target=interrupt_once_writing_starts)
-    watcher.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    assert set(threading.enumerate()) == before
-    assert not samples.any(axis=1).all()

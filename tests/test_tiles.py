@@ -1,9 +1,8 @@
 """Every kernel, at sizes around every tile width. Rows differ, so that exchanged lanes show."""
 
-import os
-
 import numpy as np
 import pytest
+from conditions import needs_posix
 from helpers import DIRECTIONS, DISTINCT_ROWS, KEYINGS, TILE_EDGES, assert_same, fenced
 
 # Every small size, since the change from a narrow kernel to tiles lies somewhere among them.
@@ -17,7 +16,7 @@ def test_sizes(name, backend, keying):
             assert_same(batch.run(backend=backend), batch.expected, f"({direction}, n={n})")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
+@needs_posix
 @pytest.mark.parametrize("edge", ["start", "end"])
 def test_nothing_outside_the_buffers_is_touched(name, backend, edge):
     # Wide loads of 10-byte keys, and looking ahead in the index, are the likely ways to overrun.

@@ -14,8 +14,7 @@ INLINE bool gift_inverts_v(int width) {
 #endif
 }
 
-/* The S-box, then the key bits. The ternary forms, from a computer search, take 7 gates for both.
- */
+/* The S-box, then the key bits. The ternary forms, found by search, take 7 gates for both. */
 INLINE void gift_substitute_add(word x[4], word v, word u, int width) {
 #ifdef WORD_HAS_TERNARY
     word a = XOR_AND(x[1], x[2], x[0]);

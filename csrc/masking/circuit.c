@@ -9,8 +9,7 @@
 
 #include "../ciphers/block_ciphers.h"
 
-/* Replaces values by slots, each reused once its value is dead, so that the shares stay in cache.
- */
+/* Replaces values by slots, each reused once its value is dead, so that shares stay in cache. */
 static bool assign_slots(struct circuit *circuit) {
     enum { LIVE_TO_THE_END = MOST_VALUES - 1 };
     const size_t values = INPUT_SLOTS + circuit->gate_count;

@@ -91,8 +91,7 @@ static NOINLINE void parallel_multiply(void *out, const void *left, const void *
         word z = sum(product(x[i], y[i]), r[i]);
         z = sum(add_cross_products(z, x, y, i, next), r[next]);
         if (shares == 4) {
-            /* One word for all four. It cancels in the sum, but the gadget is not secure without.
-             */
+            /* One word for all four. It cancels in the sum, but is needed for security. */
             z = sum(sum(z, product(x[i], y[(i + 2) & last])), *s);
         } else {
             const word *t = s + shares;

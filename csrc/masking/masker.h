@@ -28,8 +28,7 @@ struct masking {
 };
 
 struct masker {
-    /* Both of the kernel's tile functions run the circuit, in the direction that it was recorded.
-     */
+    /* Both of the kernel's tile functions run the circuit, in its recorded direction. */
     struct kernel (*kernel)(const struct masking *masking);
     /* Prepares that kernel's context. */
     void (*start)(void *context, const struct masking *masking);

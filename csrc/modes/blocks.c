@@ -1,5 +1,4 @@
-/* Arrays of single blocks. They are rows already, so whole tiles go to the kernel where they lie.
- */
+/* Arrays of single blocks. They are rows already, so tiles go to the kernel where they lie. */
 #include "worker.h"
 
 static void run_blocks(struct worker *worker) {
@@ -28,8 +27,7 @@ static void run_blocks(struct worker *worker) {
             ltbulk_engine_run(engine, job->decrypt, out, in, count);
             continue;
         }
-        /* A lane with an unknown key holds whatever key was there before; its result stays in here.
-         */
+        /* A lane with an unknown key holds the key that was there before. Its result stays here. */
         size_t size = engine->block_size;
         memcpy(engine->in, in, count * size);
         ltbulk_engine_run(engine, job->decrypt, engine->out, engine->in, count);

@@ -18,8 +18,7 @@ INLINE uint64_t next_mask(uint64_t mask, size_t left) {
     return left == PIECE ? triple64(mask) : triple64(triple64(mask));
 }
 
-/* `masked` is the engine if it has several shares. Only the first share gets a piece of the data.
- */
+/* `masked` is the engine if it has several shares. Only the first share gets the data. */
 INLINE void feed_lane(const struct lanes *lanes, size_t lane, const struct chain *chain,
                       size_t step, bool opening, const struct engine *masked, size_t share) {
     const uint8_t *state = lanes->out + lane * PIECE;

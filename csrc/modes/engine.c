@@ -60,8 +60,7 @@ static void reorder_rows(uint8_t *to, const uint8_t *from, size_t count, size_t 
     }
 }
 
-/* From [lane][share][byte] to the kernel's [share][lane][byte]. Shares that are not given are zero.
- */
+/* From [lane][share][byte] to the kernel's [share][lane][byte]. Shares not given are zero. */
 static uint8_t *as_shares(struct engine *engine, const uint8_t *rows, size_t count, size_t size,
                           size_t given) {
     memset(engine->shared, 0, engine->shares * engine->lanes * size);

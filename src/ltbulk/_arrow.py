@@ -1,11 +1,24 @@
 """Arrow columns of text or bytes to Ragged and back. pyarrow is imported on first use."""
 
+from enum import Enum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._ragged import Ragged, compacted, unchecked_ragged
+
+
+class Holds(Enum):
+    TEXT = "text"
+    BINARY = "binary"
+    INTEGERS = "integers"
+    FLOATS = "floats"
+    NULLS = "nulls"
+    OTHER = "other"
+
+
+BYTES = (Holds.TEXT, Holds.BINARY)
 
 
 def require_pyarrow() -> Any:
@@ -19,17 +32,34 @@ def require_pyarrow() -> Any:
     return pyarrow
 
 
+def is_binary(kind: Any) -> bool:
+    pa = require_pyarrow()
+    plain = (pa.binary(), pa.large_binary(), pa.binary_view())
+    return kind in plain or bool(pa.types.is_fixed_size_binary(kind))
+
+
+def holds(kind: Any) -> Holds:
+    """What a column of this type holds, inside any dictionary or extension."""
+    pa = require_pyarrow()
+    types = pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        return holds(kind.storage_type)
+    if types.is_dictionary(kind):
+        return holds(kind.value_type)
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return Holds.TEXT
+    if is_binary(kind):
+        return Holds.BINARY
+    if types.is_integer(kind) or (types.is_decimal(kind) and kind.scale == 0):
+        return Holds.INTEGERS
+    if types.is_float32(kind) or types.is_float64(kind):
+        return Holds.FLOATS
+    return Holds.NULLS if types.is_null(kind) else Holds.OTHER
+
+
 def holds_bytes(kind: Any) -> bool:
     """Whether `as_ragged` takes columns of this type."""
-    pa = require_pyarrow()
-    if pa.types.is_dictionary(kind):
-        return holds_bytes(kind.value_type)
-    if isinstance(kind, pa.BaseExtensionType):
-        return holds_bytes(kind.storage_type)
-    plain = (pa.binary(), pa.string(), pa.large_binary(), pa.large_string(), pa.null())
-    return kind in (*plain, pa.binary_view(), pa.string_view()) or (
-        pa.types.is_fixed_size_binary(kind)
-    )
+    return holds(kind) in (*BYTES, Holds.NULLS)
 
 
 def plain_column(column: Any) -> Any:

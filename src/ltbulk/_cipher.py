@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from . import _native
-from ._describe import describe, describe_name, describe_number, one_of, whole_number
+from ._describe import describe, describe_name, describe_number
 from ._native import CipherInfo
+from ._options import one_of, whole_number
 
 Order = Literal["spec", "reversed", "swap16"]
 

@@ -9,13 +9,13 @@ from . import _native
 from ._call import Call
 from ._cipher import Cipher, find_cipher
 from ._containers import Kind
-from ._describe import whole_number
 from ._errors import Result
 from ._modes import Mode, Operation, operation_for
 from ._native import CipherInfo
+from ._options import whole_number
 from ._shortcut import shortcut
 
-_LEAST_TAG_SIZE = 4
+LEAST_TAG_SIZE = 4
 
 
 def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherInfo:
@@ -36,7 +36,7 @@ def _aead(cipher: CipherInfo, nonce: Any, decrypt: bool) -> Operation:
 def _cmac(cipher: CipherInfo, tag_size: int | None, verify: bool) -> Operation:
     size = cipher.block_size
     if tag_size is not None:
-        size = whole_number("tag_size", tag_size, _LEAST_TAG_SIZE, size)
+        size = whole_number("tag_size", tag_size, LEAST_TAG_SIZE, size)
     return Operation({"mode": _native.CMAC, "decrypt": verify, "tag_size": size}, "any size")
 
 

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ._arrow import as_ragged, holds_bytes, plain_column
-from ._describe import describe, looks_like_a_key, one_of
+from ._describe import looks_like_a_key
 from ._formats.headers import show_name
 from ._formats.locations import Location, locate
 from ._formats.reading import open_table
 from ._ids import IdIndex
+from ._options import one_of
 from ._ragged import Ragged, compacted
 from ._text import ENCODINGS, decode
 
@@ -58,16 +59,6 @@ class KeyFile:
 
     def __repr__(self) -> str:
         return f"<KeyFile of {len(self.ids[0])} rows>"
-
-
-def split_names(names: str) -> list[str]:
-    """The names in a list such as "device_id, key_version"."""
-    if not isinstance(names, str):
-        raise TypeError(f"columns must be named in a string, got {describe(names)}")
-    split = [name.strip() for name in names.split(",")]
-    if not all(split):
-        raise ValueError("a column's name is empty; list names as in 'device_id,key_version'")
-    return split
 
 
 def read_key_file(

@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from . import _native
-from ._describe import describe, one_of, whole_number
+from ._describe import describe
 from ._native import CipherInfo
+from ._options import one_of, whole_number
 
 _LARGEST_BLOCK = max(cipher.block_size for cipher in _native.CIPHERS)
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ._arguments import read_rows, read_table
 from ._buffers import plain_array
 from ._containers import Records
-from ._describe import describe, whole_number
+from ._describe import describe
 from ._native import MOST_SHARES, CipherInfo
+from ._options import whole_number
 
 
 def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:

@@ -1,19 +1,17 @@
-"""How many threads a call gets, how its records are shared out, and running them."""
+"""How many threads a call gets, and how its records are shared out between them."""
 
 import bisect
-import collections
-import contextlib
 import functools
 import itertools
 import os
-import threading
-from collections.abc import Callable
 from typing import Any
 
 from ._containers import Records
 from ._cpus import usable_cpus
-from ._describe import describe_name, whole_number
+from ._describe import describe_name
 from ._native import Job, Part
+from ._options import whole_number
+from ._workers import run_all
 
 #: Less work than this, in blocks, does not repay starting a thread.
 BLOCKS_PER_THREAD = 1 << 17
@@ -22,7 +20,6 @@ _PARTS_PER_THREAD = 8
 _LEAST_RECORDS_PER_SPARE_PART = 1 << 16
 #: Bounds the time between checks for Ctrl-C when records need no cipher calls.
 _MOST_RECORDS_PER_PART = 1 << 23
-_SECONDS_TO_START = 5
 
 
 def thread_limit(threads: Any) -> int | None:
@@ -64,57 +61,3 @@ def _split(data: Records, threads: int) -> list[Part]:
     total, rows = work_before(count), range(count)
     inner = (bisect.bisect_left(rows, total * i // parts, key=work_before) for i in range(1, parts))
     return [Part(first, stop) for first, stop in itertools.pairwise(sorted({0, *inner, count}))]
-
-
-def run_all(tasks: list[Callable[[Callable[[], bool]], int]], threads: int) -> list[int]:
-    """Runs tasks on this thread and on new ones, all of which have ended when this returns.
-
-    Each task gets a function that says when to give up, as it should after any failure or Ctrl-C.
-    """
-    waiting = collections.deque(tasks)
-    results: list[int] = []
-    errors: list[BaseException] = []
-
-    def should_stop() -> bool:
-        return bool(errors)
-
-    def work(done: threading.Event) -> None:
-        try:
-            while not errors:
-                try:
-                    task = waiting.popleft()
-                except IndexError:
-                    break
-                results.append(task(should_stop))
-        except BaseException as error:
-            errors.append(error)
-        finally:
-            done.set()
-
-    helpers: list[tuple[threading.Thread, threading.Event]] = []
-    try:
-        # Where the system refuses another thread, those that it allowed do the work.
-        with contextlib.suppress(RuntimeError):
-            for _ in range(min(threads, len(tasks)) - 1):
-                done = threading.Event()
-                helpers.append((threading.Thread(target=work, args=(done,), name="ltbulk"), done))
-                helpers[-1][0].start()
-        work(threading.Event())
-    except BaseException as error:
-        errors.append(error)
-    while helpers:
-        try:
-            thread, done = helpers[-1]
-            # After an interrupted start(), the thread may be on its way, or may never come.
-            if thread.ident is None and thread in threading.enumerate():
-                done.wait(_SECONDS_TO_START)
-            if thread.ident is not None:
-                # Before Python 3.13, an interrupted join() takes the thread for finished.
-                done.wait()
-                thread.join()
-            helpers.pop()
-        except BaseException as error:
-            errors.append(error)
-    if errors:
-        raise errors[0]
-    return results

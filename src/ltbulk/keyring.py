@@ -10,6 +10,7 @@ from ._arguments import read_table
 from ._arrow import as_ragged, require_pyarrow
 from ._id_columns import is_arrow
 from ._ids import IdIndex
+from ._options import split_list
 
 __all__ = ["Keyring"]
 
@@ -55,9 +56,9 @@ class Keyring:
             key_encoding: ``"hex"`` or ``"base64"``, for keys that are stored as text.
         """
         require_pyarrow()
-        from ._keyfile import read_key_file, split_names
+        from ._keyfile import read_key_file
 
-        file = read_key_file(location, split_names(id), [key], encoding=key_encoding)
+        file = read_key_file(location, split_list("id", id), [key], encoding=key_encoding)
         ring = cls.__new__(cls)
         ring._index, ring._keys = file.index(), file.keys[key]
         return ring

@@ -19,7 +19,8 @@ from ._containers import Records, ragged_result, read_records
 from ._cpus import usable_cpus
 from ._describe import describe
 from ._ragged import unchecked_ragged
-from ._threads import run_all, thread_limit
+from ._threads import thread_limit
+from ._workers import run_all
 
 __all__ = ["Devices", "Uplinks", "decrypt_uplinks"]
 

@@ -7,6 +7,7 @@ and not constant time. AES comes from `cryptography`.
 from collections import namedtuple
 
 from . import aes, ascon, cofb, fantomas, gift, piccolo, present
+from .aead import Aead
 
 # Sizes are in bytes. Both functions take (key, block) as bytes and return bytes.
 BlockCipher = namedtuple("BlockCipher", "key_size block_size encrypt decrypt")
@@ -24,5 +25,4 @@ CIPHERS = {
     "aes128": BlockCipher(16, 16, aes.encrypt, aes.decrypt),
 }
 
-# Modules with seal and unseal, which take (key, nonce, ad, data). Keys and nonces have 16 bytes.
-AUTHENTICATED = {"gift-cofb": cofb, "ascon-aead128": ascon}
+AUTHENTICATED = {"gift-cofb": Aead(cofb.run), "ascon-aead128": Aead(ascon.run)}

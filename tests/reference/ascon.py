@@ -4,7 +4,7 @@ import struct
 
 from .bits import xor
 
-TAG_SIZE = RATE = 16
+RATE = 16
 IV = bytes.fromhex("01008c8000100000")
 CONSTANTS = bytes.fromhex("f0e1d2c3b4a5968778695a4b")
 ROTATIONS = [(19, 28), (61, 39), (1, 6), (10, 17), (7, 41)]
@@ -56,16 +56,3 @@ def run(key, nonce, ad, data, sealing):
     add(state, 16, key)
     permute(state, 12)
     return b"".join(result), xor(state[24:], key)
-
-
-def seal(key, nonce, ad, plaintext):
-    ciphertext, tag = run(key, nonce, ad, plaintext, sealing=True)
-    return ciphertext + tag
-
-
-def unseal(key, nonce, ad, sealed):
-    """Return the plaintext, or None if the tag is wrong."""
-    if len(sealed) < TAG_SIZE:
-        raise ValueError("shorter than a tag")
-    plaintext, tag = run(key, nonce, ad, sealed[:-TAG_SIZE], sealing=False)
-    return plaintext if tag == sealed[-TAG_SIZE:] else None

@@ -4,8 +4,6 @@ from .bits import pieces, rotate_left, xor
 from .gift import encrypt_b
 from .modes import double, pad_with_bit
 
-TAG_SIZE = 16
-
 
 def triple(mask):
     return xor(double(mask), mask)
@@ -41,16 +39,3 @@ def run(key, nonce, ad, data, sealing):
         result.append(xor(piece, y[: len(piece)]))
         y = step(key, y, piece if sealing else result[-1], mask)
     return b"".join(result), y
-
-
-def seal(key, nonce, ad, plaintext):
-    ciphertext, tag = run(key, nonce, ad, plaintext, sealing=True)
-    return ciphertext + tag
-
-
-def unseal(key, nonce, ad, sealed):
-    """Return the plaintext, or None if the tag is wrong."""
-    if len(sealed) < TAG_SIZE:
-        raise ValueError("shorter than a tag")
-    plaintext, tag = run(key, nonce, ad, sealed[:-TAG_SIZE], sealing=False)
-    return plaintext if tag == sealed[-TAG_SIZE:] else None

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._arrow import as_ragged, from_ragged
+from .._arrow import as_ragged, from_ragged, is_binary
 from .._text import to_hex
 
 _TEXT = pa.large_string()
@@ -33,14 +33,6 @@ def csv_lines(batch: pa.RecordBatch, delimiter: str, spreadsheet_safe: bool) -> 
 
 def json_lines(batch: pa.RecordBatch) -> memoryview:
     return _bytes_of(_json_objects(batch.schema.names, batch.columns, end="}\n"))
-
-
-def is_bytes(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_fixed_size_binary(kind)) or kind in (
-        pa.binary(),
-        pa.large_binary(),
-        pa.binary_view(),
-    )
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -79,7 +71,7 @@ def _unwrapped(column: pa.Array) -> pa.Array:
 
 def _plain_text(column: pa.Array) -> pa.Array:
     """Values that are not nested, with no quotes or escapes."""
-    if is_bytes(column.type):
+    if is_binary(column.type):
         records, nulls = as_ragged(column)
         return from_ragged(to_hex(records), nulls, _TEXT)
     texts = column.cast(_TEXT)
@@ -94,7 +86,7 @@ def _csv_cells(column: pa.Array, delimiter: str, spreadsheet_safe: bool) -> pa.A
     column = _unwrapped(column)
     if pa.types.is_dictionary(column.type):
         cells = _csv_cells(column.dictionary, delimiter, spreadsheet_safe).take(column.indices)
-    elif is_bytes(column.type) or _is_number(column.type):
+    elif is_binary(column.type) or _is_number(column.type):
         cells = _plain_text(column)
     else:
         cells = _json_values(column) if pa.types.is_nested(column.type) else _plain_text(column)
@@ -133,7 +125,7 @@ def _json_values(column: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_finite(column.cast(pa.float64())), texts, None)
     if _is_number(kind) or pa.types.is_boolean(kind):
         return texts
-    if not is_bytes(kind):
+    if not is_binary(kind):
         for character in _found_in(texts, _JSON_ESCAPES):
             texts = pc.replace_substring(texts, character, _JSON_ESCAPES[character])
     return _joined('"', texts, '"')

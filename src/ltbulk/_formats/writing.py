@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from .._arrow import is_binary
 from . import atomic, rendering
 from .locations import Location
 
@@ -54,7 +55,7 @@ def _parquet_options(schema: pa.Schema, style: Style) -> dict[str, Any]:
     empty = pa.BufferOutputStream()
     pq.ParquetWriter(empty, schema).close()
     leaves = list(pq.ParquetFile(empty.getvalue()).schema)
-    binary = {field.name for field in schema if rendering.is_bytes(field.type)}
+    binary = {field.name for field in schema if is_binary(field.type)}
     uncompressed = binary.intersection(style.incompressible)
     return {
         # Trying a dictionary on ids and payloads takes longer than decrypting them.

@@ -10,17 +10,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._arrow import from_ragged
+from .._arrow import BYTES, Holds, from_ragged, holds
 from .._backends import choose_backend
 from .._cipher import Cipher, Order, find_cipher
-from .._describe import describe, one_of, whole_number
+from .._describe import describe, quoted
 from .._errors import Status
+from .._options import one_of, whole_number
 from .._ragged import Ragged
 from .._text import ENCODINGS
 from ..keyring import Keyring
 from ..lorawan import Devices
 from ._cells import emptied, sizes
-from ._columns import BYTES, Holds, check_column, holds, quoted, read_bytes
+from ._columns import check_column, read_bytes
 from ._faults import STATUS_TYPE, Faults
 from ._fields import Fields
 from ._lorawan import LoRaWAN, is_lorawan

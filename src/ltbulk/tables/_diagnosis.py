@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._arrow import as_ragged, from_ragged, plain_column
+from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, plain_column
+from .._describe import quoted
 from .._errors import Status
 from .._ids import IdIndex
 from .._text import ENCODINGS, decode, to_hex
 from ._cells import ragged, sizes
-from ._columns import BYTES, Holds, holds, quoted
 from ._matching import DeviceKeys, as_arrow
 from ._numbers import read_integers
 from ._schemes import Messages, Scheme

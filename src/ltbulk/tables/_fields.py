@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._describe import quoted
+from .._options import split_list
 from .._ragged import Ragged
 from ._cells import leading
-from ._columns import quoted
 from ._faults import Faults
 from ._numbers import NUMBER_FORMS, number_type
-from ._parts import split_list
 
 
 def _parse_field(text: str) -> tuple[str, np.dtype[Any]]:

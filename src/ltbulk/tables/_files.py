@@ -15,7 +15,7 @@ from .._errors import Status
 from .._formats import atomic
 from .._formats.reading import Reader, open_table
 from .._formats.writing import Style, Write, create_table
-from . import Decryptor
+from ._decryptor import Decryptor
 from ._plan import Plan, Task
 
 #: Batches that may wait between two threads. This is what bounds memory.

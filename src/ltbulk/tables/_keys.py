@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from .. import _keyfile
 from .._cipher import Cipher
 from .._describe import describe, looks_like_a_key
+from .._formats.locations import locate
 from ..keyring import Keyring
 from ._matching import DeviceKeys
 
@@ -105,8 +106,6 @@ class SentSource(FileSource[Keys]):
         return keys
 
     def _file_version(self) -> tuple[object, ...]:
-        from .._formats.locations import locate
-
         location = locate(self._location)
         info = location.filesystem.get_file_info(location.path)
         return location.path, info.size, info.mtime_ns

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._arrow import as_ragged
+from .._arrow import Holds, as_ragged, holds
 from .._cipher import simplified_name
 from .._errors import Status
 from .._keyfile import KeyFile, read_key_file
@@ -15,7 +15,6 @@ from .._ragged import Ragged
 from .._text import decode
 from ..lorawan import Devices, decrypt_uplinks
 from ._cells import emptied, leading, sizes
-from ._columns import Holds, holds
 from ._keys import file_source
 from ._numbers import read_numbers
 from ._openers import Batch

@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._arrow import as_ragged, from_ragged, nulls_of, plain_column
+from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, nulls_of, plain_column
 from .._errors import Status
 from .._ids import IdIndex
 from .._ragged import Ragged
 from ._cells import Rows, sizes
-from ._columns import BYTES, Holds, holds
 from ._faults import Faults
 from ._numbers import read_integers, read_numbers
 

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from .._arrow import BYTES, Holds
 from .._cipher import Cipher
 from .._errors import Status
+from .._options import split_list
 from .._ragged import Ragged
-from ._columns import BYTES, Holds, check_column
+from ._columns import check_column
 from ._diagnosis import Sample, diagnose
 from ._faults import Faults
 from ._keys import KeyColumns, key_source
 from ._matching import DeviceKeys
-from ._parts import split_list
 from ._schemes import Messages, SchemeOptions, scheme_for
 
 

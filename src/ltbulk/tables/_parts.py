@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .._describe import describe
+from .._arrow import BYTES, Holds, holds
+from .._describe import quoted
+from .._options import split_list
 from ._cells import Cells, evened, joined, leading
-from ._columns import BYTES, Holds, check_column, holds, quoted, read_bytes
+from ._columns import check_column, read_bytes
 from ._faults import Faults
 from ._numbers import NUMBER_FORMS, number_bytes, number_type
 
@@ -52,15 +54,6 @@ class NumberColumn:
 
 
 Part = Constant | Prefix | BytesColumn | NumberColumn
-
-
-def split_list(option: str, text: object) -> list[str]:
-    if not isinstance(text, str):
-        raise TypeError(f"{option} must be a string with commas, got {describe(text)}")
-    items = [item.strip() for item in text.split(",")]
-    if not all(items):
-        raise ValueError(f"{option} must have no empty item, got {quoted(text)}")
-    return items
 
 
 def _parse_part(option: str, text: str, taken: int) -> Part:

@@ -11,8 +11,8 @@ from .._arrow import from_ragged
 from .._formats.locations import Location
 from .._formats.writing import create_table
 from .._functions import seal
-from .._ragged import Ragged
 from .._text import to_hex
+from ._cells import ragged
 
 CIPHER = "gift-cofb"
 NONCE = "device_id,counter:u32be,0x00000000"
@@ -32,7 +32,7 @@ def write_sample(
     serials = np.arange(1, devices + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     ids = _bytes_of(serials.astype(">u8"))
     keys = random.integers(0, 256, (devices, 16), np.uint8)
-    listed = pa.record_batch({"device_id": _hex(ids), "key": from_ragged(_ragged(keys))})
+    listed = pa.record_batch({"device_id": _hex(ids), "key": from_ragged(ragged(keys))})
     with (
         create_table(key_file, listed.schema, overwrite=overwrite) as write_keys,
         create_table(telemetry, _TELEMETRY, overwrite=overwrite) as write_telemetry,
@@ -57,7 +57,7 @@ def _telemetry(
             [ids[senders], _bytes_of(counters.astype(">u4")), np.zeros((count, 4), np.uint8)]
         )
         sealed = seal(CIPHER, _bytes_of(readings), keys, key_index=senders, nonce=nonces)
-        columns = [_hex(ids[senders]), pa.array(counters), from_ragged(_ragged(sealed))]
+        columns = [_hex(ids[senders]), pa.array(counters), from_ragged(ragged(sealed))]
         yield pa.RecordBatch.from_arrays(columns, schema=_TELEMETRY)
 
 
@@ -65,9 +65,5 @@ def _bytes_of(items: NDArray[Any]) -> NDArray[np.uint8]:
     return items.view(np.uint8).reshape(len(items), items.itemsize)
 
 
-def _ragged(rows: NDArray[np.uint8]) -> Ragged:
-    return Ragged(rows.reshape(-1), np.arange(len(rows) + 1) * rows.shape[1])
-
-
 def _hex(rows: NDArray[np.uint8]) -> pa.Array:
-    return from_ragged(to_hex(_ragged(rows)), None, pa.string())
+    return from_ragged(to_hex(ragged(rows)), None, pa.string())

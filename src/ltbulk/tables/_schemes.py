@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._cipher import Cipher, find_cipher
-from .._describe import one_of, whole_number
 from .._errors import Status
-from .._functions import _LEAST_TAG_SIZE, try_decrypt, try_unseal, verify_cmac
+from .._functions import LEAST_TAG_SIZE, try_decrypt, try_unseal, verify_cmac
 from .._modes import CBC, CTR, ECB, Mode
+from .._options import one_of, whole_number
 from .._ragged import Ragged
 from ._cells import Cells, Rows, evened, joined, leading, ragged, sizes, trailing, trimmed
 from ._faults import Faults
@@ -160,7 +160,7 @@ class BlockMode(Scheme):
         else:
             self.key_columns = tuple(dict.fromkeys((options.key, options.mac_key)))
             size = block if options.tag_size is None else options.tag_size
-            self.tag_size = whole_number("tag_size", size, _LEAST_TAG_SIZE, block)
+            self.tag_size = whole_number("tag_size", size, LEAST_TAG_SIZE, block)
 
     def _mode(self, iv: Rows | None) -> Mode | None:
         options = self._options

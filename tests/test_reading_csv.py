@@ -1,0 +1,168 @@
+"""Reading CSV and TSV: files as people save them, and what is refused."""
+
+import csv
+import gzip
+import io
+import json
+import re
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reading import COLUMNS, SECRET, read, refusal, rows_of
+
+from ltbulk._formats.headers import looks_like_name
+from ltbulk._formats.locations import locate
+from ltbulk._formats.reading import open_table
+
+CLEAN = "device_id,payload,note\n0012,12E3,1.50\nb,00ff,NA\nc,,é\n"
+ROWS = [("0012", "12E3", "1.50"), ("b", "00ff", "NA"), ("c", "", "é")]
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "doubled cr": CLEAN.replace("\n", "\r\r\n"),
+    "no final break": CLEAN.rstrip(),
+    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank lines": "\n" + CLEAN.replace("\n", '\n\n,,\n \n;;;;\n"","",""\n,,,,,\n'),
+    "title": 'The "device_id, by day\ndevice_id,,\n\n' + CLEAN,
+    "padded": CLEAN.replace("\n", ",,\n"),
+    "padded header": CLEAN.replace("\n", ",\n", 1),
+    "padded rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "quoted": re.sub(r"([^,\n]+)", r'"\1"', CLEAN),
+    "header in words": CLEAN.replace("device_id,payload", " Device ID ,PAYLOAD"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_saved_forms_give_the_same_rows(save, name, form):
+    assert rows_of(read(save(name, SAVED_AS[form]))[0]) == ROWS
+
+
+def test_gzip_may_have_several_members(save):
+    packed = gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode())
+    assert rows_of(read(save("a.csv.gz", packed))[0]) == ROWS
+    refusal(save("a.csv.gz", packed[:-12]), "not a whole gzipped CSV file")
+
+
+def test_names_match_exactly_first(save):
+    path = save("a.csv", "Payload,payload,Device Id,other\n1,2,3,4\n")
+    with open_table(locate(path), COLUMNS, only=True, optional=["OTHER", "absent"]) as reader:
+        assert reader.names == {"device_id": "Device Id", "payload": "payload", "OTHER": "other"}
+        assert reader.schema.names == ["payload", "Device Id", "other"]
+    refusal(path, "ambiguous.*'Payload' or 'payload'", columns=["PAYLOAD"])
+    refusal(save("a.csv", "device_id,payload,payload\n"), "ambiguous")
+
+
+def test_unnamed_and_repeated_columns_are_kept(save):
+    table, _ = read(save("a.csv", ",device_id,payload,x,x\n0,a,b,c,d\n"))
+    assert table.column_names == ["column_1", "device_id", "payload", "x", "x_5"]
+    assert rows_of(table) == [("0", "a", "b", "c", "d")]
+
+
+def test_a_missing_column_gets_a_suggestion(save):
+    path = save("a.csv", "Export\nDeviceID;payload;AppSKey\n")
+    message = refusal(path, r"line 2: there is no column 'device_id' \(did you mean 'DeviceID'")
+    assert "'DeviceID', 'payload', 'AppSKey'" in message
+
+
+def test_data_is_never_shown_as_a_header(save):
+    refusal(save("a.csv", f"sensor,{SECRET}\n"), "no header")
+    refusal(save("a.csv", f"payload,{SECRET}\n"), "20 characters, not shown")
+    refusal(save("a.jsonl", json.dumps({SECRET: 1})), "not shown")
+    refusal(save("a.csv", CLEAN), "no header|not shown", columns=[SECRET])
+
+
+@given(st.binary(min_size=10, max_size=32), st.sampled_from(["", " ", ":", "-", ", 0x"]))
+def test_no_key_looks_like_a_name(key, separator):
+    text = separator.join(f"{byte:02x}" for byte in key)
+    assert not any(map(looks_like_name, [text, text.upper(), "0x" + text]))
+
+
+@pytest.mark.parametrize(
+    ("body", "match"),
+    [
+        (f"a,b,c\n\n{SECRET},b\n", "line 4: expected 3 cells separated by ',', got 2"),
+        (f'a,b,"c\nc"\na,{SECRET},c,d\n', "line 4: expected 3 cells .* got 4"),
+        (f'a,b,c\na,b,"{SECRET}\na,b,c\n', "line 3: a quote .* never closed"),
+        (f'a,"{SECRET},c\na,b,c\n', "line 2: a quote .* never closed"),
+        (f'a,b,"{SECRET}\na,b,c\na,b,"c\n', "line 2: a quote .* runs into the rows below"),
+        (f"a,b,c\n{SECRET},b,\xe9\n", "line 3: this is not UTF-8"),
+    ],
+)
+def test_broken_rows_are_refused_with_their_line(save, body, match):
+    refusal(save("a.csv", ("device_id,payload,note\n" + body).encode("latin-1")), match)
+
+
+def test_a_late_value_in_a_padding_column_is_not_dropped(save):
+    path = save("a.csv", "device_id,payload,\n" + "a,b,\n" * 50 + "a,b,c\n")
+    refusal(path, "line 52: column 3 has a value but no name", block_bytes=64)
+
+
+def test_a_first_cell_may_start_with_a_line_break(save):
+    assert rows_of(read(save("a.csv", 'device_id,payload\n"\n,0",\n'))[0]) == [("\n,0", "")]
+
+
+def test_files_without_rows(save):
+    assert read(save("a.csv", "device_id,payload"))[0].shape == (0, 2)
+    assert read(save("a.jsonl", "\n"))[0].shape == (0, 2)
+    refusal(save("a.csv", ""), "empty")
+
+
+def test_limits(save):
+    long = "0" * ((16 << 20) + 1)
+    refusal(save("a.csv", f"device_id,payload\na,b\n{long}\n"), "line 3: .* limit of 16 MiB")
+    refusal(save("a.jsonl", long), "line 1: .* limit of 16 MiB")
+    tall = 'device_id,payload\na,"' + f"{long[:999]}\n" * 17000
+    refusal(save("a.csv", tall), "line 2: .* limit of 16 MiB")
+    refusal(save("a.csv", "device_id,payload" + "," * 20000), "limit of 16,384 columns")
+    assert read(save("a.csv", f"device_id,payload\na,{long[3:]}\n"))[0].num_rows == 1
+    path = save("a.parquet", "")
+    pq.write_table(pa.table({"device_id": [1, 2], "payload": ["", long]}), path)
+    refusal(path, "row 2: .*'payload' .* limit of 16 MiB")
+
+
+CELLS = st.text('a0 é€,;\t"\r\n', max_size=6)
+
+
+@settings(max_examples=75)
+@given(
+    rows=st.lists(st.tuples(CELLS, CELLS, CELLS), max_size=25),
+    separator=st.sampled_from(",;\t|"),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    block_bytes=st.integers(60, 200),
+)
+def test_csv_round_trips_across_blocks(save, rows, separator, ending, encoding, block_bytes):
+    text, expected = separator.join([*COLUMNS, "n"]) + ending, []
+    for row in rows:
+        if "".join(row).strip():
+            expected.append((row, f"line {len(text.splitlines()) + 1}"))
+        written = io.StringIO()
+        csv.writer(written, delimiter=separator).writerow(row)
+        text += written.getvalue()[:-2] + ending
+    table, places = read(save("a.csv", text.encode(encoding)), block_bytes=block_bytes)
+    assert list(zip(rows_of(table), places, strict=True)) == expected
+
+
+@settings(max_examples=150)
+@given(st.text('x,,""\r\n\n ', max_size=30), st.integers(20, 60))
+def test_any_csv_is_read_as_python_reads_it_or_refused_with_a_line(save, body, block_bytes):
+    body = "x,x\n" + body
+    try:
+        table, _ = read(save("a.csv", "a,b\n" + body), ["a", "b"], block_bytes)
+    except ValueError as error:
+        assert re.search(r"a\.csv, line \d+: ", str(error))  # noqa: PT017
+        return
+    expected = [tuple(row) for row in csv.reader(io.StringIO(body, newline=""))]
+    assert [row for row in rows_of(table) if "x" in "".join(row)] == [
+        row for row in expected if "x" in "".join(row)
+    ]
