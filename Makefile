@@ -9,9 +9,9 @@ C_FILES := $(shell find csrc -name '*.[ch]')
 ALL_C_FILES := $(shell find csrc tests benchmarks -name '*.[ch]')
 PYTHON_SOURCES := $(shell find src -name '*.py')
 BUILD_INPUTS := $(C_FILES) pyproject.toml setup.py build_ffi.py
-QUICK_TESTS := --ignore=tests/engines -m 'not large'
+QUICK_TESTS := --ignore=tests/engines --ignore=tests/packaging -m 'not large'
 
-.PHONY: demo test test-engines test-large bench check-benchmarks lint format clean
+.PHONY: demo test test-engines test-large bench check-benchmarks lint format tools clean
 
 demo: $(VENV)/has-ltbulk
 	$(BIN)/python examples/demo.py
@@ -49,6 +49,9 @@ format: $(VENV)/has-group-lint
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(ALL_C_FILES)
+
+# All that the other targets install in .venv. Run it before `make -j`, since pip takes no lock.
+tools: $(VENV)/has-ltbulk $(addprefix $(VENV)/has-group-,test lint bench engines packaging)
 
 clean:
 	rm -rf build $(VENV) src/*.egg-info src/ltbulk/*.so

@@ -10,6 +10,8 @@ from setuptools.command.build_ext import build_ext
 # No instruction-set flags: each back end sets its own target, and is chosen at run time.
 # Python's own -O3 -g would make the unrolled circuits several times larger, and no faster.
 UNIX_FLAGS = ["-std=c11", "-O2", "-g0", "-fvisibility=hidden", "-fno-wrapv"]
+# MinGW does not align the stack for the AVX registers that it spills (GCC bug 54412).
+MINGW_FLAGS = [*UNIX_FLAGS, "-Wa,-muse-unaligned-vector-move"]
 # /GL- keeps link-time inlining from carrying AVX code into files that must run without it.
 MSVC_FLAGS = ["/std:c11", "/GL-"]
 
@@ -17,11 +19,11 @@ MSVC_FLAGS = ["/std:c11", "/GL-"]
 class BuildExtension(build_ext):
     def build_extension(self, ext: Extension) -> None:
         compile_files = self.compiler.compile
-        msvc = self.compiler.compiler_type == "msvc"
+        kind = self.compiler.compiler_type
 
         def flags_for(source: str) -> list[str]:
-            if not msvc:
-                return UNIX_FLAGS
+            if kind != "msvc":
+                return MINGW_FLAGS if kind == "mingw32" else UNIX_FLAGS
             # Without it, MSVC gives 128-bit operations their slow, older encoding.
             needs_avx = source.endswith("avx2.c") and self.plat_name == "win-amd64"
             return [*MSVC_FLAGS, "/arch:AVX2"] if needs_avx else MSVC_FLAGS

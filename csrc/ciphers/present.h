@@ -1,7 +1,7 @@
 /* PRESENT-80 and PRESENT-128, from "PRESENT: An Ultra-Lightweight Block Cipher". */
 #include "bitsliced.h"
 
-/* The 14 gates of Courtois, Hulme and Mourouzis, "Solving Circuit Optimization Problems in
+/* The 14 gates of Courtois, Hulme and Mourouzis, "Solving Circuit Optimisation Problems in
  * Cryptography and Cryptanalysis". */
 INLINE void present_sbox(word x[4]) {
     word a = XOR(x[1], x[2]);

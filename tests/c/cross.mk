@@ -20,7 +20,7 @@ test-arm: check-arm-python
 # Hypothesis would have its assertions rewritten, which is slow under emulation.
 check-arm-python: $(ARM_PYTHON) $(CROSS)/aarch64/_cffi.abi3.so
 	rm -rf $(ARM_PACKAGE) && mkdir -p $(ARM_PACKAGE)
-	cp -R src/ltbulk src/ltbulk.egg-info $(ARM_PACKAGE)
+	cp -R src/ltbulk $(VENV)/lib/*/site-packages/ltbulk-*.dist-info $(ARM_PACKAGE)
 	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk
 	export PYTHONPATH=$(abspath $(ARM_PACKAGE)) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		CC=aarch64-linux-gnu-gcc; \

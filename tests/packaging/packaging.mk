@@ -6,9 +6,11 @@ METADATA := $(BIN)/python tests/packaging/metadata.py
 WHEEL = $(PACKAGING)/wheelhouse/*.whl
 ENDS := oldest newest
 
-.PHONY: check-packaging check-wheel check-git-install $(ENDS:%=check-%) check-workflows
+.PHONY: check-packaging check-wheel check-git-install $(ENDS:%=check-%) check-workflows \
+	check-setup-blocks
 
-check-packaging: $(ENDS:%=check-%) check-wheel check-git-install check-workflows check-platforms
+check-packaging: $(ENDS:%=check-%) check-wheel check-git-install check-setup-blocks \
+	check-workflows check-platforms
 
 # Arguments: a folder and its packages.
 conda_environment = rm -rf $1 && micromamba create --quiet --yes --prefix $1 --override-channels \
@@ -32,9 +34,12 @@ check-wheel: $(PACKAGING)/has-wheel
 	$(BIN)/python tests/packaging/check_wheel.py $(WHEEL)
 	tests/packaging/use_as_installed.sh $(PYTHON) "file://$$(realpath $(WHEEL))"
 
-# This installs the last commit, and not the files as they are now.
+# These two install the last commit, and not the files as they are now.
 check-git-install:
 	tests/packaging/use_as_installed.sh $(PYTHON) git+file://$(CURDIR)
+
+check-setup-blocks: $(VENV)/has-ltbulk $(VENV)/has-group-test
+	$(BIN)/python -m pytest -q -p no:cacheprovider tests/packaging
 
 # The one wheel, on both ends of the versions that the metadata allows.
 $(ENDS:%=$(CONDA)/%/ready): $(CONDA)/%/ready: pyproject.toml | $(VENV)/has-group-packaging
@@ -46,7 +51,7 @@ $(ENDS:%=$(CONDA)/%/ready): $(CONDA)/%/ready: pyproject.toml | $(VENV)/has-group
 $(ENDS:%=check-%): check-%: $(CONDA)/%/ready $(PACKAGING)/has-wheel
 	$(<D)/bin/python -m pip install --quiet --root-user-action ignore --no-deps --force-reinstall \
 		$(WHEEL)
-	$(<D)/bin/python -m ltbulk info | head -n 4
+	$(<D)/bin/python -m ltbulk info | sed -n 1,4p
 	$(<D)/bin/python -m pytest -q -p no:cacheprovider $(QUICK_TESTS)
 
 check-workflows: $(CONDA)/tools/ready | $(VENV)/has-group-packaging

@@ -1,5 +1,7 @@
 # The C, as it ships, for other operating systems. Those that can run here give the known answers.
 ZIG := $(BIN)/python -m ziglang cc
+# With the flag that setup.py adds.
+MINGW := x86_64-w64-mingw32-gcc -Xassembler -muse-unaligned-vector-move
 PLATFORMS := windows musl-x86_64 musl-aarch64 macos-x86_64 macos-aarch64
 
 .PHONY: check-platforms $(PLATFORMS:%=check-%)
@@ -7,7 +9,7 @@ PLATFORMS := windows musl-x86_64 musl-aarch64 macos-x86_64 macos-aarch64
 check-platforms: $(PLATFORMS:%=check-%)
 
 $(foreach name,$(PLATFORMS),$(eval $(CROSS)/$(name)/%.o: CROSS_SHAPE = -g0))
-$(eval $(call cross_target,windows,x86_64-w64-mingw32-gcc,,.exe))
+$(eval $(call cross_target,windows,$(MINGW),,.exe))
 $(foreach cpu,x86_64 aarch64, \
 	$(eval $(call cross_target,musl-$(cpu),$(ZIG) -target $(cpu)-linux-musl,$(VENV)/has-group-packaging)) \
 	$(eval $(call cross_target,macos-$(cpu),$(ZIG) -target $(cpu)-macos,$(VENV)/has-group-packaging)))
