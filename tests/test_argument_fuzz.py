@@ -130,7 +130,8 @@ SHAPES = st.sampled_from(
     [(), (0,), (1,), (N,), (N + 1,), (16,), (1, 16), (N, 8), (N, 16), (N, 1, 1)]
 )
 LEAVES = st.one_of(
-    st.sampled_from(CHOSEN),
+    # By place, since Hypothesis would hash and print the values, which some of them refuse.
+    st.sampled_from(range(len(CHOSEN))).map(lambda place: CHOSEN[place]),
     st.integers(),
     st.floats(),
     st.text(max_size=20),
@@ -263,11 +264,17 @@ def index_ragged(index):
             records[each]
 
 
+# Older NumPy warns where newer NumPy refuses.
+bools_as_indices = pytest.mark.filterwarnings("ignore:.*np.bool.* as an index:DeprecationWarning")
+
+
+@bools_as_indices
 def test_chosen_indices():
     for index in CHOSEN:
         index_ragged(index)
 
 
+@bools_as_indices
 @given(JUNK)
 def test_arbitrary_indices(index):
     index_ragged(index)

@@ -55,4 +55,5 @@ else:
         """Imports these modules on first use, since most programs need none of them."""
         if name in ("lorawan", "spark", "tables"):
             return importlib.import_module(f"{__name__}.{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        advice = "; it is ltbulk.tables.Decryptor" if name == "Decryptor" else ""
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")

@@ -72,7 +72,8 @@ def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
     index = any_array("key_index", value)
     if index.dtype.kind not in "iu":
         got = describe(index if index.ndim else value)
-        raise TypeError(f"key_index must be an array of integers, got {got}")
+        advice = "; Keyring.index() turns ids into them" if index.dtype.kind in "OSU" else ""
+        raise TypeError(f"key_index must be an array of integers, got {got}{advice}")
     if index.shape != (count,):
         raise ValueError(
             f"key_index must have shape ({count},), an entry for each record of data, "

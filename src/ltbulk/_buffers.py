@@ -55,11 +55,15 @@ def refusal(name: str, expected: str, value: object) -> TypeError:
     elif isinstance(value, (int, np.integer)):
         advice = "; use int.to_bytes() for a number, or np.array(..., np.uint8) for byte values"
     elif isinstance(value, np.ndarray):
-        advice = "; " + _array_advice(value)
+        advice = "; " + _array_advice(name, value)
+    elif describe(value) == "Keyring":
+        advice = "; pass ring.keys, with key_index=ring.index(ids)"
+    elif hasattr(type(value), "to_numpy"):
+        advice = "; use .to_numpy() or list(), or ltbulk.tables.Decryptor for a whole table"
     return TypeError(f"{name} must be {expected}, got {describe(value)}{advice}")
 
 
-def _array_advice(array: NDArray[Any]) -> str:
+def _array_advice(name: str, array: NDArray[Any]) -> str:
     if array.dtype.names is not None:
         return "select the field that holds the bytes, or use .view(f'V{array.itemsize}')"
     if array.dtype.kind == "O":
@@ -68,4 +72,7 @@ def _array_advice(array: NDArray[Any]) -> str:
         return "decode the text first, for example with bytes.fromhex()"
     if array.dtype.kind in "SV" or array.dtype == np.uint8:
         return "use .reshape() to give it a record per row or item"
-    return "use .view(np.uint8) for the bytes in its memory, or .astype(np.uint8) for byte values"
+    advice = "use .view(np.uint8) for the bytes in its memory, or .astype(np.uint8) for byte values"
+    if name == "data" and array.ndim == 1 and array.dtype.kind in "iu":
+        return f"{advice}, or .astype(np.uint64) for 8-byte blocks as numbers"
+    return advice

@@ -24,7 +24,10 @@ def _named(name: str, argument: str) -> CipherInfo:
     info = BY_NAME.get(simplified_name(name))
     if info is None:
         names = ", ".join(info.name for info in _native.CIPHERS)
-        raise ValueError(f"{argument} must be one of {names}; got {describe_name(name)}")
+        raise ValueError(
+            f"{argument} must be one of {names}; got {describe_name(name)}. LoRaWAN frames go to "
+            "ltbulk.lorawan, or to a table job with the cipher 'lorawan'"
+        )
     return info
 
 

@@ -84,7 +84,7 @@ def read_key_file(
     with open_table(source, [*ids, *keys], only=True, optional=numbers) as reader:
         table = pa.Table.from_batches(reader, reader.schema)
     if not table.num_rows:
-        raise ValueError(f"{source}: the file lists no keys")
+        raise ValueError(f"{source}: the file lists no keys. Give it a row for each device")
 
     def column(name: str) -> _Column:
         own = reader.names[name]

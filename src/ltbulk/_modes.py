@@ -105,7 +105,9 @@ def operation_for(mode: Mode | None, cipher: CipherInfo, decrypt: bool) -> Opera
     if not isinstance(mode, (ECB, CBC)):
         raise TypeError(f"mode must be ECB(), CBC(iv), CTR(iv) or None, got {describe(mode)}")
     padded = mode.padding is not None
-    sizes = f"a multiple of {block} bytes" + (", and not none" if padded else ", or be padded")
+    sizes = f"a multiple of {block} bytes" + (
+        ", and not none" if padded else ", unless the mode has padding='pkcs7'"
+    )
     fields = {"decrypt": decrypt, "padded": padded}
     if isinstance(mode, ECB):
         return Operation(fields | {"mode": _native.ECB}, sizes)

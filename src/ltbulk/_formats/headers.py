@@ -42,7 +42,8 @@ class Request:
             raise ValueError(
                 f"{where}: there is no column "
                 f"{' and no column '.join(_with_suggestion(name, spare) for name in missing)}. "
-                f"The file's columns are {_listed(header)}"
+                f"The file's columns are {_listed(header)}. Check that it is the right file, "
+                "or give its own names in the options"
             )
         return names
 

@@ -49,6 +49,7 @@ exit codes:
   130  interrupted
 """
 
+_UNAUTHENTICATED = "no tag was checked, so a wrong key or cipher gives ok too; look at the values"
 _MEANINGS = {
     Status.MISSING: "an empty id, payload or other input",
     Status.BAD_ENCODING: "not valid hex or base64, or a number that does not fit",
@@ -149,8 +150,9 @@ def _report_summary(summary: "Summary", seconds: float, backend: str) -> None:
     rows, files = _counted(summary.rows, "row"), _counted(summary.files, "file")
     say(f"Wrote {rows} to {files} in {seconds:.2f} s ({backend})")
     width = len(f"{summary.rows:,}")
+    meanings = _MEANINGS if summary.authenticated else _MEANINGS | {Status.OK: _UNAUTHENTICATED}
     for status, count in sorted(summary.counts.items()):
-        say(f"  {status.name.lower():14}{count:{width},}  {_MEANINGS.get(status, '')}".rstrip())
+        say(f"  {status.name.lower():14}{count:{width},}  {meanings.get(status, '')}".rstrip())
     if summary.diagnosis:
         say(with_options(summary.diagnosis))
 

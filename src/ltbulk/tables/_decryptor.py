@@ -231,6 +231,10 @@ class Decryptor:
         """The input columns that are read."""
         return list(dict.fromkeys(self._spelling.values()))
 
+    @property
+    def _authenticates(self) -> bool:
+        return self._opener.authenticates
+
     def _renamed(self, names: Mapping[str, str]) -> "Decryptor":
         """The same job and keys, for a table that spells some of those columns differently."""
         view = copy.copy(self)

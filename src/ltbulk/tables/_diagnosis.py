@@ -17,6 +17,10 @@ from ._matching import DeviceKeys, as_arrow
 from ._numbers import read_integers
 from ._schemes import Messages, Scheme
 
+#: With so many failures for each success, the successes are put down to chance.
+_MANY = 50
+_IDENTIFY = "With one known plaintext, 'ltbulk identify' finds the cipher and its options."
+
 _Rewrite = Callable[[pa.Array], pa.Array]
 
 
@@ -32,6 +36,11 @@ def diagnose(scheme: Scheme, sample: Sample, counts: Mapping[Status, int]) -> st
     # Checks run in the order of the statuses, so the highest one is the check that none passed.
     seen = {Status(status) for status, count in counts.items() if count}
     stop = None if Status.OK in seen else max(seen, default=None)
+    # Random padding is valid once in 256, and a counter of 0 is the same in either byte order.
+    for check in (Status.BAD_TAG, Status.BAD_PADDING):
+        if 0 < _MANY * counts.get(Status.OK, 0) < counts.get(check, 0):
+            stop = check
+    every = "Nearly every" if Status.OK in seen else "Every"
     findings = []
     if Status.UNKNOWN_KEY in seen:
         findings.append(_about_ids(sample, none_match=stop is Status.UNKNOWN_KEY))
@@ -43,14 +52,16 @@ def diagnose(scheme: Scheme, sample: Sample, counts: Mapping[Status, int]) -> st
         findings.append(_about_lengths(scheme, sample))
     elif stop is Status.BAD_TAG:
         findings.append(
-            "Every tag that was checked failed. Likely causes: the wrong cipher or key file; nonce "
-            "or ad parts that differ from the device's in order, width or byte order; ad that is "
-            "left out; or a header or tag size that the options do not account for."
+            f"{every} tag that was checked failed. Likely causes: the wrong cipher, key file or "
+            "encoding; parts of nonce= or ad that differ from the device's in order, width or byte "
+            "order; ad that is left out; or a header or tag size that the options do not account "
+            f"for. {_IDENTIFY}"
         )
     elif stop is Status.BAD_PADDING:
         findings.append(
-            "The padding of every row that was decrypted is bad. Likely causes: the wrong cipher, "
-            "key file, mode or IV, or messages that have no PKCS#7 padding."
+            f"{every} row that was decrypted has bad padding, so trust none that is ok. Likely "
+            "causes: the wrong cipher, key file, mode or IV, or messages that have no PKCS#7 "
+            f"padding. {_IDENTIFY}"
         )
     return " ".join(filter(None, findings)) or None
 
@@ -100,7 +111,7 @@ def _about_lengths(scheme: Scheme, sample: Sample) -> str:
             return (
                 f"{start}: the nonce's parts add up to {_size_range(nonces)}, and "
                 f"{scheme.cipher.name} needs {block}. A text column counts as hex unless it is "
-                "marked :utf8 or :base64."
+                "marked :utf8, :base64 or as a number, such as :u32be."
             )
     layout = [f"ciphertext {scheme.ciphertext_sizes()}"]
     if scheme.nonce.taken:

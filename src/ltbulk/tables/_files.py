@@ -30,9 +30,10 @@ Progress = Callable[[float, int], object]
 class Summary:
     """What a run wrote."""
 
+    authenticated: bool
     files: int = 0
     counts: collections.Counter[Status] = field(default_factory=collections.Counter)
-    #: The likely causes, if no id matched or every tag failed.
+    #: The likely causes, if rows failed alike.
     diagnosis: str | None = None
 
     @property
@@ -51,7 +52,7 @@ def decrypt_files(
     spreadsheet_safe: bool = False,
     progress: Progress = lambda share, rows: None,
 ) -> Summary:
-    summary = Summary()
+    summary = Summary(job._authenticates)
     first: tuple[Decryptor, pa.RecordBatch] | None = None
     total, done = sum(task.size for task in plan.tasks) or 1, 0
     for task in plan.tasks:

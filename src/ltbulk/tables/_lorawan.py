@@ -102,13 +102,14 @@ def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[Any]]:
 
 class LoRaWAN:
     name = NAME
+    authenticates = True
 
     def __init__(
         self, options: SchemeOptions, keys: object, id: str, key_id: str | None, key_encoding: str
     ) -> None:
         options.refuse(
             "nonce ad mode padding counter_size counter_offset counter_order mac_key tag_size",
-            "is for other ciphers; LoRaWAN fixes it",
+            "is for other ciphers; LoRaWAN fixes it, so leave it out",
         )
         for option, is_default in {
             "id": id == "device_id",

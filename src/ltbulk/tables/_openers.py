@@ -30,6 +30,8 @@ class Batch(NamedTuple):
 
 class Opener(Protocol):
     name: str
+    #: Whether a row is ok only if its tag is.
+    authenticates: bool
     #: The input columns that it reads, besides the payload.
     columns: list[str]
 
@@ -66,7 +68,7 @@ class ById:
             )
         key_columns = KeyColumns(key_ids, scheme.key_columns, key_encoding, scheme.cipher)
         self._keys = key_source(keys, key_columns)
-        self.name = scheme.cipher.name
+        self.name, self.authenticates = scheme.cipher.name, scheme.tag_size > 0
         self.columns = [*self._ids, *scheme.ad.columns, *scheme.nonce.columns]
 
     def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None:

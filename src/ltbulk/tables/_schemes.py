@@ -142,7 +142,10 @@ class BlockMode(Scheme):
         if mode in ("cbc", "ctr"):
             self._require_nonce(f"the IV of {cipher.name} in {mode} mode")
         else:
-            options.refuse("nonce", "gives an IV, so it needs mode 'cbc' or 'ctr'")
+            options.refuse(
+                "nonce",
+                "gives an IV, so it needs mode 'cbc' or 'ctr', or else an authenticated cipher",
+            )
         if mode != "ctr":
             options.refuse("counter_size counter_offset counter_order", "needs mode 'ctr'")
         if mode not in ("ecb", "cbc"):

@@ -1,0 +1,74 @@
+"""A newcomer's mistakes are answered with what to do next."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from command import run
+
+import ltbulk
+
+KEY, BLOCKS = bytes(16), np.zeros((2, 8), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        ({"keys": ltbulk.Keyring([1], [KEY])}, "key_index=ring.index(ids)"),
+        ({"key_index": ["a", "b"]}, "Keyring.index()"),
+        ({"data": pa.array([bytes(8)])}, "ltbulk.tables.Decryptor"),
+        ({"data": np.arange(2)}, ".astype(np.uint64)"),
+        ({"data": b"hello", "mode": ltbulk.ECB()}, "padding='pkcs7'"),
+        ({"cipher": "lorawan"}, "ltbulk.lorawan"),
+    ],
+)
+def test_arrays(change, advice):
+    with pytest.raises((TypeError, ValueError), match=re.escape(advice)):
+        ltbulk.encrypt(**{"cipher": "gift64", "data": BLOCKS, "keys": KEY} | change)
+
+
+def test_decryptor_in_the_wrong_module():
+    with pytest.raises(AttributeError, match=r"ltbulk\.tables\.Decryptor"):
+        ltbulk.Decryptor("gift64", keys="keys.csv")
+
+
+@pytest.fixture
+def sample_job(tmp_path, monkeypatch, capsys):
+    """Runs the command that `sample` prints, with one piece of it replaced."""
+    monkeypatch.chdir(tmp_path)
+    command = run(capsys, "sample", "demo", "--rows", 3000).out
+    Path("empty.csv").write_text("device_id,key\n")
+
+    def sample_job(old, new):
+        assert old in command
+        return run(capsys, *shlex.split(command.replace(old, new))[1:])
+
+    return sample_job
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "advice"),
+    [
+        ("demo/keys.csv", "demo/telemetry.csv", 2, "Check that it is the right file"),
+        ("demo/keys.csv", "empty.csv", 2, "a row for each device"),
+        ("counter:", "countr:", 2, "did you mean 'counter'?"),
+        ("counter:u32be", "counter", 1, "such as :u32be"),
+        ("counter:u32be", "counter:u32le", 1, "parts of --nonce or --ad"),
+        ("gift-cofb", "gift", 2, "with the cipher 'lorawan'"),
+        ("gift-cofb", "gift128", 2, "or else an authenticated cipher"),
+        ("gift-cofb", "ascon-aead128", 1, "'ltbulk identify'"),
+        ("gift-cofb", "aes128 --mode ctr", 0, "a wrong key or cipher gives ok too"),
+        ("gift-cofb", "aes128 --mode cbc --padding pkcs7", 1, "Nearly every row"),
+    ],
+)
+def test_command_line(sample_job, old, new, code, advice):
+    outcome = sample_job(old, new)
+    assert advice in outcome.err
+    assert outcome.code == code
+
+
+def test_an_authenticated_job_gets_no_warning(sample_job):
+    assert "wrong key" not in sample_job("gift-cofb", "GIFT_COFB").err
