@@ -111,7 +111,7 @@ ODDITIES = [
     *(released(), [released()] * N, memoryview(bytes(32))[::2], memoryview(bytes(16)).cast("I")),
     *(array.array("B", bytes(16)), array.array("d", [0] * N), (ctypes.c_char * 16)()),
     *(ctypes.c_int(1), (ctypes.c_void_p * N)(), np.dtype(np.uint8), np.datetime64(1, "s")),
-    *(np.timedelta64(1), np.timedelta64(1, "s"), [np.timedelta64(1, "s")] * N),
+    *(np.timedelta64(1, "ns"), np.timedelta64(1, "s"), [np.timedelta64(1, "s")] * N),
     *(np.ma.masked, np.ma.masked_all((N, 16), np.uint8), np.ma.masked_all(N, np.int64)),
     *(np.ma.masked_all(N, "u1,u1"), np.ma.masked_all((), np.int64), np.zeros(N, "u1,u1")[0]),
     *(np.zeros(N, "V0"), np.zeros((N, 0), np.uint8), np.zeros((0, 16), np.uint8), np.array(1)),
