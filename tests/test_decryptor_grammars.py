@@ -137,8 +137,22 @@ def test_a_number_must_fit(form, kind):
 
 
 def test_numbers_as_text():
-    good = ["12", " 12\t", "+12", "012", "0" * 30 + "12"]
-    bad = ["0xc", "1.2e1", "12.5", "1 2", "--12", "-", "\uff11\uff12", "1_2", "-12"]
+    good = ["12", " 12\t", "+12", "012", "0" * 30 + "12", "12.0", " 12.00"]
+    bad = [
+        "12.01",
+        "12.0.0",
+        ".0",
+        "0" * 14 + "12.0",
+        "0xc",
+        "1.2e1",
+        "12.5",
+        "1 2",
+        "--12",
+        "-",
+        "\uff11\uff12",
+        "1_2",
+        "-12",
+    ]
     text = [*good, *bad, "", " ", None]
     wanted = ["ok"] * len(good) + ["bad_encoding"] * len(bad) + ["missing"] * 3
     assert statuses("u8", text, [b"\x0c"] * len(text)) == wanted

@@ -89,6 +89,8 @@ $(CROSS)/aarch64/%.o: CROSS_SHAPE = -fPIC -fvisibility=hidden
 $(CROSS)/x86/%.o: CROSS_SHAPE =
 $(CROSS)/x86/csrc/backends/avx%.o $(CROSS)/x86/csrc/backends/sss%.o: CROSS_SHAPE = -DLTBULK_COMPACT
 
+CROSS_LINKING = -static
+
 # $(call cross_target,DIRECTORY,COMPILER[,WHAT INSTALLS IT[,THE ENDING OF PROGRAMS]])
 define cross_target
 $(CROSS)/$1/%.o: %.c $(filter %.h,$(C_FILES)) | $3
@@ -98,7 +100,7 @@ $(CROSS)/$1/%.o: %.c $(filter %.h,$(C_FILES)) | $3
 $(CROSS)/$1/known_answers$4: $(CROSS)/$1/tests/c/known_answers.o
 $(CROSS)/$1/digests$4: $(CROSS)/$1/$(EMULATED)/digests.o
 $(CROSS)/$1/known_answers$4 $(CROSS)/$1/digests$4: $(C_SOURCES:%.c=$(CROSS)/$1/%.o)
-	@$2 $(if $(findstring macos,$1),,-static) $$^ -o $$@
+	@$2 $$(CROSS_LINKING) $$^ -o $$@
 endef
 
 $(eval $(call cross_target,x86,$(CC)))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Unpacks Debian's arm64 Python and the tests' wheels, and writes DIRECTORY/python to run it.
+# Unpacks Debian's arm64 Python and musl and the tests' wheels, and writes DIRECTORY/python to run.
 #
 #     fetch_arm_python.sh DIRECTORY HOST_PYTHON
 set -euo pipefail
@@ -29,7 +29,7 @@ Dir::Log "$here/apt";
 END
 apt=(apt-get -qq --config-file "$here/apt/config")
 "${apt[@]}" update
-"${apt[@]}" install --download-only --no-install-recommends python3 libpython3-dev libstdc++6
+"${apt[@]}" install --download-only --no-install-recommends python3 libpython3-dev libstdc++6 musl
 for package in "$here"/apt/archives/*.deb; do
     dpkg-deb --extract "$package" "$here/root"
 done

@@ -9,6 +9,9 @@ PLATFORMS := windows musl-x86_64 musl-aarch64 macos-x86_64 macos-aarch64
 check-platforms: $(PLATFORMS:%=check-%)
 
 $(foreach name,$(PLATFORMS),$(eval $(CROSS)/$(name)/%.o: CROSS_SHAPE = -g0))
+# Otherwise Zig spends minutes on building libraries of its own. Debian's musl runs the programs.
+$(CROSS)/musl-%: CROSS_LINKING = -O2 -rtlib=none -dynamic
+$(CROSS)/macos-%: CROSS_LINKING = -O2 -rtlib=none
 $(eval $(call cross_target,windows,$(MINGW),,.exe))
 $(foreach cpu,x86_64 aarch64, \
 	$(eval $(call cross_target,musl-$(cpu),$(ZIG) -target $(cpu)-linux-musl,$(VENV)/has-group-packaging)) \
@@ -27,8 +30,9 @@ check-windows: $(addprefix $(CROSS)/,windows/known_answers.exe windows/digests.e
 check-musl-x86_64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt)
 	$(EMULATED)/check_c.sh $(CROSS)/$* $(NATIVE_BACKENDS) env
 
-check-musl-aarch64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt)
-	$(EMULATED)/check_c.sh $(CROSS)/$* 'neonaes neon portable' qemu-aarch64
+check-musl-aarch64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt) \
+		$(ARM_PYTHON)
+	$(EMULATED)/check_c.sh $(CROSS)/$* 'neonaes neon portable' qemu-aarch64 -L $(dir $(ARM_PYTHON))root
 
 check-macos-x86_64 check-macos-aarch64: check-%: $(CROSS)/%/known_answers
 	@echo '$*: compiled and linked, but not run'

@@ -15,6 +15,8 @@ from ._faults import Faults
 NUMBER_FORMS = "u8, i8, or u, i or f with the bits and the byte order, as in u16le, i32be or f64le"
 
 _NUMBER = re.compile(r"([ui])(8)()|([ui])(16|32|64)(le|be)|(f)(32|64)(le|be)")
+#: As pandas writes integers that have gaps. Longer ones may have been rounded.
+_WHOLE_FLOAT = r"^([+-]?[0-9]{1,15})\.0+$"
 _LARGEST = str(2**64 - 1)
 _FLOAT = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
@@ -58,12 +60,15 @@ def _text(column: pa.Array) -> pa.Array:
     return column.fill_null("") if column.null_count else column
 
 
-def _parse_integers(text: pa.Array) -> Integers:
+def _parse_integers(text: pa.Array, whole_floats: bool = False) -> Integers:
     missing, negative, bad = np.zeros((3, len(text)), np.bool_)
     longest = pc.max(pc.binary_length(text)).as_py() or 0
     # Arrow's cast fails as a whole and takes hex too, so it must see nothing but digits that fit.
     if longest >= len(_LARGEST) or pc.ascii_is_decimal(text).false_count:
         text = pc.ascii_trim_whitespace(text)
+        if whole_floats:
+            text = pc.replace_substring_regex(text.view(pa.large_binary()), _WHOLE_FLOAT, r"\1")
+            text = text.view(pa.large_string())
         missing = pc.binary_length(text).to_numpy() == 0
         negative = _flags(pc.starts_with(text, "-"))
         digits = pc.ascii_ltrim(text, "+-")
@@ -125,7 +130,7 @@ def read_integers(column: pa.Array) -> Integers:
     return Integers(size, negative, missing, np.zeros(len(column), np.bool_))
 
 
-def read_numbers(column: pa.Array, dtype: np.dtype[Any]) -> Numbers:
+def read_numbers(column: pa.Array, dtype: np.dtype[Any], whole_floats: bool = False) -> Numbers:
     """Numbers or decimal text, in that dtype. Integers never pass through floats."""
     column = plain_column(column)
     if not _is_parsed(column):
@@ -134,14 +139,14 @@ def read_numbers(column: pa.Array, dtype: np.dtype[Any]) -> Numbers:
         return Numbers(values, missing, bad)
     if dtype.kind == "f":
         return _parse_floats(_text(column), dtype)
-    size, negative, missing, bad = _parse_integers(_text(column))
+    size, negative, missing, bad = _parse_integers(_text(column), whole_floats)
     limits = np.iinfo(dtype)
     bad = bad | (size > np.where(negative, np.uint64(-limits.min), np.uint64(limits.max)))
     return Numbers(np.where(negative, -size, size).astype(dtype), missing, bad)
 
 
 def number_bytes(column: pa.Array, dtype: np.dtype[Any], faults: Faults) -> NDArray[np.uint8]:
-    values, missing, bad = read_numbers(column, dtype)
+    values, missing, bad = read_numbers(column, dtype, whole_floats=True)
     faults.flag(missing, Status.MISSING)
     faults.flag(bad, Status.BAD_ENCODING)
     return values.view(np.uint8).reshape(len(column), dtype.itemsize)
