@@ -77,6 +77,11 @@ def test_c_includes_point_down(layer):
     assert set(re.findall(r'#include "\.\./(\w+)/', sources)).isdisjoint(above)
 
 
+def test_names_that_are_imported_late_can_be_found():
+    code = "import ltbulk; assert 'Keyring' in dir(ltbulk); from ltbulk import *; Keyring"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
 def test_importing_loads_no_other_library():
     code = (
         "import sys, numpy; old = set(sys.modules); import ltbulk; print(*set(sys.modules) - old)"

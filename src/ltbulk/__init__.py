@@ -14,7 +14,6 @@ from ._functions import cmac, decrypt, encrypt, seal, try_decrypt, try_unseal, u
 from ._modes import CBC, CTR, ECB
 from ._ragged import Ragged
 from ._shares import split_keys
-from .keyring import Keyring
 
 __all__ = [
     "CBC",
@@ -41,19 +40,26 @@ __all__ = [
 ]
 
 # Pickles and tracebacks then name the public module, so the private ones are free to move.
-for _name in __all__:
+for _name in globals().keys() & __all__:
     globals()[_name].__module__ = __name__
 del _name
 
 if TYPE_CHECKING:
+    from . import keyring as keyring
     from . import lorawan as lorawan
     from . import spark as spark
     from . import tables as tables
+    from .keyring import Keyring
 else:
 
     def __getattr__(name: str) -> object:
-        """Imports these modules on first use, since most programs need none of them."""
-        if name in ("lorawan", "spark", "tables"):
+        """Imports these on first use, which keeps `import ltbulk` quick."""
+        if name in ("keyring", "lorawan", "spark", "tables"):
             return importlib.import_module(f"{__name__}.{name}")
+        if name == "Keyring":
+            return __getattr__("keyring").Keyring
         advice = "; it is ltbulk.tables.Decryptor" if name == "Decryptor" else ""
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
