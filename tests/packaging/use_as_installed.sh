@@ -12,7 +12,7 @@ cd "$folder"
 PATH=$folder/env/bin:$PATH
 
 # Arrays need nothing but NumPy and CFFI.
-pip install --quiet --no-cache-dir "ltbulk @ $url"
+pip install --quiet --no-cache-dir "$url"
 ltbulk selftest | tail -n 1
 python demo.py
 
