@@ -45,7 +45,6 @@ endef
 $(eval $(call build,gcc,$(GCC),$(SHIPPED),$(KERNELS)))
 $(eval $(call build,emulated,$(GCC),$(SHIPPED),$(EMULATED_KERNELS),gcc))
 $(eval $(call build,unwiped,$(GCC),$(SHIPPED) -include tests/c/no_wipe.h,$(RUNNABLE_KERNELS),gcc))
-$(eval $(call build,aarch64,aarch64-linux-gnu-gcc,-static,$(KERNELS)))
 $(eval $(call build,asan,$(CLANG),$(SANITIZED),$(RUNNABLE_KERNELS)))
 $(eval $(call build,fuzzer,$(CLANG),$(SANITIZED) -fsanitize=fuzzer,$(RUNNABLE_KERNELS),asan))
 
@@ -53,10 +52,11 @@ $(eval $(call build,valgrind-gcc-O2,$(GCC),$(TRACKED),$(VALGRIND_KERNELS),gcc))
 $(eval $(call build,valgrind-clang-O2,$(CLANG),$(TRACKED),$(VALGRIND_KERNELS)))
 $(eval $(call build,msan-clang-O2,$(CLANG),$(TRACKED) $(MSAN) $(COMPACT),$(MSAN_KERNELS)))
 OTHER_LEVELS := O1 Os
+AT_OTHER_LEVELS := $(TRACKED) $(COMPACT) -DFEW_WIDE_SHAPES
 define builds_at_level
-$(call build,valgrind-gcc-$1,$(GCC),$(TRACKED) $(COMPACT) -$1,$(VALGRIND_KERNELS))
-$(call build,valgrind-clang-$1,$(CLANG),$(TRACKED) $(COMPACT) -$1,$(VALGRIND_KERNELS))
-$(call build,msan-clang-$1,$(CLANG),$(TRACKED) $(MSAN) $(COMPACT) -$1,$(MSAN_KERNELS))
+$(call build,valgrind-gcc-$1,$(GCC),$(AT_OTHER_LEVELS) -$1,$(VALGRIND_KERNELS))
+$(call build,valgrind-clang-$1,$(CLANG),$(AT_OTHER_LEVELS) -$1,$(VALGRIND_KERNELS))
+$(call build,msan-clang-$1,$(CLANG),$(AT_OTHER_LEVELS) $(MSAN) -$1,$(MSAN_KERNELS))
 endef
 $(foreach level,$(OTHER_LEVELS),$(eval $(call builds_at_level,$(level))))
 TRACKING_BUILDS := $(filter valgrind-% msan-%,$(BUILDS))

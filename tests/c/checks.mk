@@ -10,16 +10,19 @@ TIMING_SECONDS ?= 0.05
 TRACKING_CHECKS := $(TRACKING_BUILDS:%=check-%)
 .PHONY: check check-native check-neon check-gfni check-constant-time $(TRACKING_CHECKS) \
 	check-single-step check-memory check-guard-pages check-sanitized check-races check-fuzz \
-	check-wiping fuzz timing
+	check-wiping check-programs fuzz timing
 
 check: check-native check-neon check-gfni check-constant-time check-memory check-wiping check-cpus
+# Compiles most of what `check` runs, and does not touch .venv.
+check-programs: $(TRACKING_BUILDS:%=$(CHECKS)/%/constant_time) $(CHECKS)/asan/sanitized \
+	$(CHECKS)/emulated/known_answers $(addprefix $(CROSS)/,x86/digests aarch64/known_answers)
 check-constant-time: $(TRACKING_CHECKS) check-single-step
 check-memory: check-guard-pages check-sanitized check-races check-fuzz
 
 check-native: $(CHECKS)/gcc/known_answers
 	$< $(VECTORS) portable
 
-check-neon: $(CHECKS)/aarch64/known_answers
+check-neon: $(CROSS)/aarch64/known_answers
 	qemu-aarch64 $< $(VECTORS) neonaes
 
 # Runs the avx512gfni back end on a CPU that has AVX-512 but not GFNI.

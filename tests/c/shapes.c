@@ -124,6 +124,10 @@ size_t each_shape(size_t backend, void (*visit)(const struct shape *shape)) {
             /* Wide shapes take nearly all the time, so they are spoiled by turns. */
             if (wide && spoiled != (cipher + i / 8 + ragged) % 2)
                 continue;
+#ifdef FEW_WIDE_SHAPES /* for slow builds, where they take the key patterns by turns too */
+            if (wide && i / 8 != (place + backend) % KEY_PATTERNS)
+                continue;
+#endif
             struct shape shape = plain;
             uint64_t random = ++visited;
             shape_vary(&shape, random_next(&random));

@@ -1,4 +1,5 @@
-# The C, as it ships, for other operating systems. Those that can run here give the known answers.
+# The C for other operating systems. Those that can run here are built as they ship, and give the
+# known answers.
 ZIG := $(BIN)/python -m ziglang cc
 # With the flag that setup.py adds.
 MINGW := x86_64-w64-mingw32-gcc -Xassembler -muse-unaligned-vector-move
@@ -8,7 +9,7 @@ PLATFORMS := windows musl-x86_64 musl-aarch64 macos-x86_64 macos-aarch64
 
 check-platforms: $(PLATFORMS:%=check-%)
 
-$(foreach name,$(PLATFORMS),$(eval $(CROSS)/$(name)/%.o: CROSS_SHAPE = -g0))
+$(foreach name,$(filter-out macos-%,$(PLATFORMS)),$(eval $(CROSS)/$(name)/%.o: CROSS_SHAPE = -g0))
 # Otherwise Zig spends minutes on building libraries of its own. Debian's musl runs the programs.
 $(CROSS)/musl-%: CROSS_LINKING = -O2 -rtlib=none -dynamic
 $(CROSS)/macos-%: CROSS_LINKING = -O2 -rtlib=none
@@ -27,8 +28,13 @@ check-windows: export WINEDEBUG := -all
 check-windows: $(addprefix $(CROSS)/,windows/known_answers.exe windows/digests.exe digests.txt)
 	SUFFIX=.exe $(EMULATED)/check_c.sh $(CROSS)/windows $(NATIVE_BACKENDS) wine
 
-check-musl-x86_64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt)
-	$(EMULATED)/check_c.sh $(CROSS)/$* $(NATIVE_BACKENDS) env
+# Installed on the system, musl would make Spark load the wrong Snappy library.
+MUSL := $(CROSS)/musl/root/lib/ld-musl-x86_64.so.1
+$(MUSL):
+	$(EMULATED)/fetch_debian.sh $(CROSS)/musl amd64 musl
+
+check-musl-x86_64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt) $(MUSL)
+	$(EMULATED)/check_c.sh $(CROSS)/$* $(NATIVE_BACKENDS) $(MUSL)
 
 check-musl-aarch64: check-%: $(addprefix $(CROSS)/,%/known_answers %/digests digests.txt) \
 		$(ARM_PYTHON)
