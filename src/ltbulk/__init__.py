@@ -57,7 +57,9 @@ else:
         if name in ("keyring", "lorawan", "spark", "tables"):
             return importlib.import_module(f"{__name__}.{name}")
         if name == "Keyring":
-            return __getattr__("keyring").Keyring
+            from .keyring import Keyring
+
+            return globals().setdefault(name, Keyring)
         advice = "; it is ltbulk.tables.Decryptor" if name == "Decryptor" else ""
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
 
