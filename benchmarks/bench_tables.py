@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 
 import ltbulk
 from ltbulk._formats.locations import locate
-from ltbulk.tables import Decryptor, _sample
+from ltbulk.cli._sample import fleet as _sample
+from ltbulk.tables import Decryptor
 
 DEVICES = 100_000
 

@@ -23,10 +23,10 @@ import pyarrow.dataset  # which read_table would import on the clock
 import pyarrow.parquet as pq
 
 import ltbulk.cli
-import ltbulk.tables._files
-from ltbulk._cpus import usable_cpus
+import ltbulk.files._run
+from ltbulk._base.cpus import usable_cpus
 from ltbulk._formats.locations import locate
-from ltbulk.tables import _sample
+from ltbulk.cli._sample import fleet as _sample
 
 from .report import row
 from .timing import cpu_name

@@ -11,7 +11,7 @@ import numpy as np
 
 import ltbulk
 from ltbulk import _native
-from ltbulk._cipher import find_cipher
+from ltbulk._arrays.cipher import find_cipher
 
 from .report import report, row
 from .timing import Call, in_turns, ratio

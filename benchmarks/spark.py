@@ -16,7 +16,8 @@ import pyarrow as pa
 
 import ltbulk
 from ltbulk._formats.locations import locate
-from ltbulk.tables import Decryptor, _sample
+from ltbulk.cli._sample import fleet as _sample
+from ltbulk.tables import Decryptor
 
 from .report import row
 from .timing import Call, cpu_name, in_turns, ratio

@@ -41,7 +41,7 @@ def no_thread_is_left():
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Lets even the smallest calls use threads."""
-    monkeypatch.setattr("ltbulk._threads.BLOCKS_PER_THREAD", 1)
+    monkeypatch.setattr("ltbulk._arrays.threads.BLOCKS_PER_THREAD", 1)
 
 
 @pytest.fixture(scope="module")

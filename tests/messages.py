@@ -13,7 +13,7 @@ from reference import AUTHENTICATED, CIPHERS, cofb, modes
 
 import ltbulk
 from ltbulk import Ragged, _native
-from ltbulk._cipher import find_cipher
+from ltbulk._arrays.cipher import find_cipher
 
 TABLE_SIZE = 61
 KEYINGS = ["each", "one", "table"]

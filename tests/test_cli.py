@@ -15,8 +15,8 @@ from command import KEYS, OPTIONS, contents, plaintext, run, write_keys, write_t
 import ltbulk
 from ltbulk._formats.locations import locate
 from ltbulk._formats.reading import open_table
+from ltbulk.cli._decrypt.options import KEYWORDS
 from ltbulk.cli._messages import with_options
-from ltbulk.cli._options import KEYWORDS
 from ltbulk.tables import Decryptor
 
 

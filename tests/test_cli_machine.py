@@ -7,7 +7,7 @@ from command import run, run_process
 from known_answers import AEAD, BLOCKS
 
 import ltbulk
-from ltbulk import _selftest
+from ltbulk.cli._selftest import checks as _selftest
 
 NO_PYARROW = "import sys; sys.modules['pyarrow'] = None"
 
@@ -50,7 +50,7 @@ def test_info_follows_the_environment(capsys, monkeypatch):
 
 
 def test_bench_covers_every_cipher(capsys, monkeypatch):
-    monkeypatch.setattr("ltbulk.cli._machine._BENCH_SECONDS", 0)
+    monkeypatch.setattr("ltbulk.cli._info._BENCH_SECONDS", 0)
     results = json.loads(run(capsys, "bench", "--rows", 100, "--json").out)["results"]
     assert [result["cipher"] for result in results] == [c.name for c in ltbulk.ciphers()]
 

@@ -21,7 +21,8 @@ from helpers import assert_same, key_table, one_key
 from operations import OPERATIONS
 
 import ltbulk
-from ltbulk import Keyring, _threads
+from ltbulk import Keyring
+from ltbulk._arrays import threads as _threads
 
 pytestmark = pytest.mark.usefixtures("no_thread_is_left")
 

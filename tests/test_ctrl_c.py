@@ -11,7 +11,8 @@ import pytest
 from conditions import AUTHENTICATED, PATIENCE, needs_posix
 
 import ltbulk
-from ltbulk import _native, _workers
+from ltbulk import _native
+from ltbulk._base import workers as _workers
 
 pytestmark = pytest.mark.usefixtures("no_thread_is_left")
 

@@ -11,7 +11,8 @@ import pytest
 from telemetry import IDS, KEYS, RING, cofb_job, run, telemetry, write_keys
 
 import ltbulk
-from ltbulk import Keyring, Status, _keyfile
+from ltbulk import Keyring, Status
+from ltbulk._keys import key_file as _keyfile
 from ltbulk.tables import Decryptor
 
 BLOCK = bytes(8)

@@ -73,7 +73,7 @@ def test_the_cmac_comes_after_the_length_and_before_the_padding(mac_job, monkeyp
         indices.extend(key_index)
         return ltbulk.try_decrypt(*arguments, key_index=key_index, **options)
 
-    monkeypatch.setattr("ltbulk.tables._schemes.try_decrypt", spy)
+    monkeypatch.setattr("ltbulk.tables._schemes.block.try_decrypt", spy)
     job = mac_job(mode="ecb", padding="pkcs7")
     result = run(job, {"device_id": IDS[:1] * 3, "payload": payloads})
     assert result["status"] == ["bad_length", "bad_tag", "bad_padding"]

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import ltbulk
-from ltbulk._known_pair import read_known_pair
 from ltbulk.cli import main
+from ltbulk.cli._identify.known_pair import read_known_pair
 
 # The designers' Piccolo-80 vector, as FELICS holds it in memory.
 FELICS = {

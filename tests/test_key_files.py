@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ltbulk._keyfile import read_key_file
-from ltbulk._options import split_list
+from ltbulk._base.options import split_list
+from ltbulk._keys.key_file import read_key_file
 
 KEY = "8f3a9c1e5b7d2046aa51"
 OTHER = "00c4e1f09b3d7a6652ee"

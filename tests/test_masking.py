@@ -9,7 +9,8 @@ from cryptography.hazmat.primitives import ciphers
 from helpers import BLOCK_CIPHERS, assert_same, key_per_block, refused
 
 import ltbulk
-from ltbulk import CBC, CTR, ECB, Cipher, _native, _threads, split_keys
+from ltbulk import CBC, CTR, ECB, Cipher, _native, split_keys
+from ltbulk._arrays import threads as _threads
 
 
 def masked(name, **options):

@@ -16,7 +16,8 @@ from messages import (
 )
 
 import ltbulk
-from ltbulk import Ragged, Status, _threads
+from ltbulk import Ragged, Status
+from ltbulk._arrays import threads as _threads
 
 pytestmark = pytest.mark.usefixtures("eager_threads")
 

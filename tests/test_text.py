@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ltbulk import Ragged
-from ltbulk._text import decode, to_hex
+from ltbulk._arrays.text import decode, to_hex
 
 RECORDS = st.lists(st.binary(max_size=40), max_size=6)
 

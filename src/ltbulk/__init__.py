@@ -7,13 +7,22 @@ records at a time on the fastest constant-time kernel that the CPU has.
 import importlib
 from typing import TYPE_CHECKING
 
-from ._backends import backends
-from ._cipher import Cipher, ciphers
-from ._errors import AuthenticationError, RecordError, Result, Status
-from ._functions import cmac, decrypt, encrypt, seal, try_decrypt, try_unseal, unseal, verify_cmac
-from ._modes import CBC, CTR, ECB
-from ._ragged import Ragged
-from ._shares import split_keys
+from ._arrays.backends import backends
+from ._arrays.cipher import Cipher, ciphers
+from ._arrays.functions import (
+    cmac,
+    decrypt,
+    encrypt,
+    seal,
+    try_decrypt,
+    try_unseal,
+    unseal,
+    verify_cmac,
+)
+from ._arrays.modes import CBC, CTR, ECB
+from ._arrays.shares import split_keys
+from ._base.errors import AuthenticationError, RecordError, Result, Status
+from ._base.ragged import Ragged
 
 __all__ = [
     "CBC",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ragged import Ragged, compacted, unchecked_ragged
+from ._base.ragged import Ragged, compacted, unchecked_ragged
 
 
 class Holds(Enum):

@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import read_table
+from ._arrays.arguments import read_table
 from ._arrow import as_ragged, require_pyarrow
-from ._id_columns import is_arrow
-from ._ids import IdIndex
-from ._options import split_list
+from ._base.options import split_list
+from ._keys.id_columns import is_arrow
+from ._keys.index import IdIndex
 
 __all__ = ["Keyring"]
 
@@ -56,7 +56,7 @@ class Keyring:
             key_encoding: ``"hex"`` or ``"base64"``, for keys that are stored as text.
         """
         require_pyarrow()
-        from ._keyfile import read_key_file
+        from ._keys.key_file import read_key_file
 
         file = read_key_file(location, split_list("id", id), [key], encoding=key_encoding)
         ring = cls.__new__(cls)

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import read_rows, spanned
-from ._backends import choose_backend
-from ._containers import Records, ragged_result, read_records
-from ._cpus import usable_cpus
-from ._describe import describe
-from ._ragged import unchecked_ragged
-from ._threads import thread_limit
-from ._workers import run_all
+from ._arrays.arguments import read_rows, spanned
+from ._arrays.backends import choose_backend
+from ._arrays.containers import Records, ragged_result, read_records
+from ._arrays.threads import thread_limit
+from ._base.cpus import usable_cpus
+from ._base.describe import describe
+from ._base.ragged import unchecked_ragged
+from ._base.workers import run_all
 
 __all__ = ["Devices", "Uplinks", "decrypt_uplinks"]
 

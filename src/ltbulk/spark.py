@@ -15,7 +15,7 @@ except ImportError as error:
         "or run: pip install pyspark pyarrow pandas"
     ) from error
 
-from ._describe import describe
+from ._base.describe import describe
 from .tables import Decryptor
 
 __all__ = ["decrypt"]

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._arrays.text import to_hex
 from .._arrow import as_ragged, from_ragged, is_binary
-from .._text import to_hex
 
 _TEXT = pa.large_string()
 _JSON_ESCAPES = {c: json.dumps(c)[1:-1] for c in ("\\", '"', *map(chr, range(32)))}

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.errors import changed_offsets
 from .._cffi import ffi, lib
-from .._errors import changed_offsets
 
 BYTES = ffi.typeof("uint8_t[]")
 OFFSETS = ffi.typeof("int64_t[]")

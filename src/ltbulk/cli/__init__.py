@@ -6,7 +6,8 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from . import _decrypt, _identify, _machine, _sample
+from . import _decrypt, _identify, _sample
+from . import _info as _machine
 from ._messages import explain, say
 from ._parser import Parser, UsageError
 

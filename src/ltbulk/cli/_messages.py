@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from ._options import KEYWORDS, flag
+from ._decrypt.options import KEYWORDS, flag
 
 _ANY = "|".join(KEYWORDS)
 _NO_WORDS = "|".join(keyword for keyword in KEYWORDS if "_" in keyword or keyword == "ad")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrow import as_ragged, from_ragged
-from .._ragged import Ragged, unchecked_ragged
+from .._base.ragged import Ragged, unchecked_ragged
 from ._faults import Faults
 
 Rows = NDArray[np.uint8]

@@ -2,11 +2,11 @@
 
 import pyarrow as pa
 
+from .._arrays.text import decode
 from .._arrow import Holds, as_ragged, holds
-from .._describe import quoted
-from .._errors import Status
-from .._ragged import Ragged
-from .._text import decode
+from .._base.describe import quoted
+from .._base.errors import Status
+from .._base.ragged import Ragged
 from ._faults import Faults
 
 

@@ -10,23 +10,23 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._arrays.backends import choose_backend
+from .._arrays.cipher import Cipher, Order, find_cipher
+from .._arrays.text import ENCODINGS
 from .._arrow import BYTES, Holds, from_ragged, holds
-from .._backends import choose_backend
-from .._cipher import Cipher, Order, find_cipher
-from .._describe import describe, quoted
-from .._errors import Status
-from .._options import one_of, whole_number
-from .._ragged import Ragged
-from .._text import ENCODINGS
+from .._base.describe import describe, quoted
+from .._base.errors import Status
+from .._base.options import one_of, whole_number
+from .._base.ragged import Ragged
 from ..keyring import Keyring
 from ..lorawan import Devices
 from ._cells import emptied, sizes
 from ._columns import check_column, read_bytes
 from ._faults import STATUS_TYPE, Faults
 from ._fields import Fields
-from ._lorawan import LoRaWAN, is_lorawan
-from ._openers import Batch, ById, Opener
-from ._schemes import SchemeOptions
+from ._schemes.block import SchemeOptions
+from ._schemes.lorawan import LoRaWAN, is_lorawan
+from ._schemes.scheme import Batch, ById, Opener
 
 #: A table is decrypted in slices, which bounds the working memory.
 _ROWS_PER_SLICE = 1 << 18

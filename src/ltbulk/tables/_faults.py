@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .._errors import Status
+from .._base.errors import Status
 
 STATUS_TYPE = pa.dictionary(pa.int8(), pa.string())
 _NAMES = pa.array([status.name.lower() for status in Status], pa.string())

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .._describe import quoted
-from .._options import split_list
-from .._ragged import Ragged
+from .._base.describe import quoted
+from .._base.options import split_list
+from .._base.ragged import Ragged
 from ._cells import leading
 from ._faults import Faults
 from ._numbers import NUMBER_FORMS, number_type

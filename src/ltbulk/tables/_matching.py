@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, nulls_of, plain_column
-from .._errors import Status
-from .._ids import IdIndex
-from .._ragged import Ragged
+from .._base.errors import Status
+from .._base.ragged import Ragged
+from .._keys.index import IdIndex
 from ._cells import Rows, sizes
 from ._faults import Faults
 from ._numbers import read_integers, read_numbers

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, nulls_of, plain_column
-from .._errors import Status
+from .._base.errors import Status
 from ._faults import Faults
 
 NUMBER_FORMS = "u8, i8, or u, i or f with the bits and the byte order, as in u16le, i32be or f64le"

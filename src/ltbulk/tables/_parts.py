@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from .._arrow import BYTES, Holds, holds
-from .._describe import quoted
-from .._options import split_list
+from .._base.describe import quoted
+from .._base.options import split_list
 from ._cells import Cells, evened, joined, leading
 from ._columns import check_column, read_bytes
 from ._faults import Faults

@@ -1,0 +1,1 @@
+"""The array functions: their ciphers, modes, containers and threads."""

@@ -1,0 +1,136 @@
+"""Checks of the arguments that go with ``data``: keys, IVs, ``key_index`` and ``out``."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.buffers import any_array, plain_array
+from .._base.describe import describe
+from .._base.errors import changed_offsets
+from .containers import Kind, Records, read_records
+
+_OVERLAP_SEARCH_LIMIT = 100_000
+
+
+def spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
+    """The values from the first offset to the last, which another thread may have changed."""
+    start, stop = int(offsets[0]), int(offsets[-1])
+    if not 0 <= start <= stop <= len(values):
+        raise changed_offsets()
+    return values[start:stop]
+
+
+def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -> Records:
+    """One value for all records, or ``count`` of them. Any number, if that is None."""
+    values = read_records(name, value, fixed_size=fixed_size)
+    if count is not None and values.count != count and values.count != 1:
+        hint = "; to look keys up in a table, pass key_index" if name == "keys" else ""
+        raise ValueError(
+            f"{name} must hold 1 value, or one for each of the {count} records of data, "
+            f"got {values.count}{hint}"
+        )
+    if values.offsets is not None and values.count == 1:
+        only = spanned(values.array, values.offsets)
+        return Records(values.kind, only, 1, len(only))
+    return values
+
+
+def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str) -> Records:
+    """The same, for values that all have ``size`` bytes. They come back as rows."""
+    values = read_values(name, value, count, fixed_size=True)
+    wanted = f"{name} must have {size} bytes each for {purpose}"
+    if values.offsets is None:
+        if values.width != size:
+            splits = values.is_flat and values.width > size and values.width % size == 0
+            hint = f"; flat bytes are one value, so reshape them to (n, {size})" if splits else ""
+            raise ValueError(f"{wanted}, got {values.width}{hint}")
+        return values
+    sizes = np.diff(values.offsets)
+    wrong = sizes != size
+    if wrong.any():
+        at = wrong.argmax()
+        raise ValueError(f"{wanted}, got {sizes[at]} in row {at}")
+    return Records(values.kind, spanned(values.array, values.offsets), values.count, size)
+
+
+def read_table(name: str, value: Any) -> NDArray[np.uint8]:
+    """Any number of values that have one size, whatever it is, as an array that may be a view."""
+    given = read_records(name, value, fixed_size=True)
+    size = given.width
+    if given.offsets is not None and given.count:
+        size = int(given.offsets[1]) - int(given.offsets[0])
+    if given.count and not size:
+        raise ValueError(f"{name} must not be empty, got 0 bytes in row 0")
+    return read_rows(name, value, None, size, "one table, as the first has").as_rows()
+
+
+def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
+    """The caller's array, which may still need a copy before C can read it."""
+    if isinstance(value, (list, tuple, range)) and not value:
+        value = np.empty(0, np.intp)
+    index = any_array("key_index", value)
+    if index.dtype.kind not in "iu":
+        got = describe(index if index.ndim else value)
+        advice = "; Keyring.index() turns ids into them" if index.dtype.kind in "OSU" else ""
+        raise TypeError(f"key_index must be an array of integers, got {got}{advice}")
+    if index.shape != (count,):
+        raise ValueError(
+            f"key_index must have shape ({count},), an entry for each record of data, "
+            f"got shape {index.shape}"
+        )
+    return index
+
+
+def readable_index(index: NDArray[np.integer]) -> NDArray[np.integer]:
+    flags = index.flags
+    return index if flags.c_contiguous and flags.aligned else index.copy()
+
+
+def check_out(
+    out: Any,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    data: Records,
+    others: dict[str, NDArray[Any]],
+) -> NDArray[Any]:
+    """Checks that ``out`` is like the result, and is either ``data`` or apart from every input."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, got {describe(out)}")
+    array = plain_array("out", out)
+    in_place = array is data.source or _same_memory(array, data.source)
+    if array.dtype != dtype and not _will_do(array.dtype, dtype, data, in_place):
+        raise TypeError(f"out must have dtype {dtype}, got {describe(array)}")
+    if array.shape != shape:
+        raise ValueError(f"out must have shape {shape}, got shape {array.shape}")
+    flags = array.flags
+    if not flags.writeable:
+        raise ValueError("out must be writable, got a read-only array")
+    if not flags.c_contiguous:
+        raise ValueError("out must be C-contiguous, got a strided or Fortran-ordered array")
+    if not in_place and _overlap(array, data.source):
+        raise ValueError("out must be data itself or lie apart from it, got a partial overlap")
+    for name, other in others.items():
+        if _overlap(array, other):
+            raise ValueError(f"out must lie apart from {name}, got memory that they share")
+    return array
+
+
+def _will_do(given: np.dtype[Any], wanted: np.dtype[Any], data: Records, in_place: bool) -> bool:
+    if data.kind is Kind.NUMBERS:
+        return given.newbyteorder("=") == wanted
+    return in_place and given == data.source.dtype
+
+
+def _same_memory(out: NDArray[Any], data: NDArray[Any]) -> bool:
+    return (
+        np.may_share_memory(out, data)
+        and data.flags.c_contiguous
+        and out.nbytes == data.nbytes
+        and out.ctypes.data == data.ctypes.data
+    )
+
+
+def _overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    # With a limit on its search, this errs on the side of an overlap.
+    return np.may_share_memory(a, b, _OVERLAP_SEARCH_LIMIT)  # type: ignore[arg-type]

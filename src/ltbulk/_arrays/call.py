@@ -1,0 +1,234 @@
+"""One call, from the caller's arguments to its result."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _native
+from .._base.errors import Result, record_error
+from .._base.ragged import unchecked_ragged
+from .._native import CipherInfo, Job
+from .arguments import check_out, read_key_index, read_rows, read_values, readable_index
+from .backends import choose_backend
+from .containers import Kind, Records, fixed_result, ragged_result, read_records, result_layout
+from .modes import Operation
+from .shares import read_keys
+from .threads import run_job, thread_limit
+
+#: A masked block takes about this many times shares squared as long as a plain one.
+_MASKING_COST = 8
+_NO_BYTES = np.empty(0, np.uint8)
+_BIG_ENDIAN = np.dtype(">u8")
+
+
+def _order_of(numbers: NDArray[Any]) -> int:
+    """Specifications print blocks as big-endian numbers."""
+    return _native.SPEC_ORDER if numbers.dtype == _BIG_ENDIAN else _native.REVERSED
+
+
+def _read_data(value: Any, cipher: CipherInfo, single_blocks: bool) -> Records:
+    size = cipher.block_size
+    numbers = single_blocks and size == 8 and cipher.block_order == _native.SPEC_ORDER
+    data = read_records("data", value, fixed_size=single_blocks, numbers=numbers)
+    if single_blocks and data.is_flat:
+        if data.width % size:
+            raise ValueError(
+                f"data must be whole {size}-byte blocks for {cipher.name} unless a mode is given, "
+                f"got {data.width} bytes"
+            )
+        data.count, data.width = data.width // size, size
+    return data
+
+
+class Call:
+    """Checks the arguments as it is built, so nothing is written before all have passed."""
+
+    __slots__ = ("_blocks", "_cipher", "_inputs", "_job", "_operation", "_threads", "data")
+
+    def __init__(
+        self,
+        cipher: CipherInfo,
+        operation: Operation,
+        data: Any,
+        keys: Any,
+        key_index: Any,
+        threads: int | None,
+        backend: str | None,
+    ) -> None:
+        self._cipher, self._operation, self._threads = cipher, operation, thread_limit(threads)
+        self._inputs: dict[str, NDArray[Any]] = {}
+        self.data = records = _read_data(
+            data, cipher, operation.fields["mode"] == _native.SINGLE_BLOCK
+        )
+        fields = {
+            "backend": _native.BACKENDS[choose_backend(backend)],
+            "cipher": cipher.place,
+            "count": records.count,
+            "shares": cipher.shares,
+            "key_order": cipher.key_order,
+            "data_order": cipher.block_order,
+            "out_order": cipher.block_order,
+            **operation.fields,
+        }
+        if records.kind is Kind.NUMBERS:
+            fields["data_order"] = _order_of(records.array)
+        self._job = Job(fields)
+        self._blocks = 0
+        self._attach("data", records, repeated=False)
+        self._count_blocks(records)
+
+        expected = records.count if key_index is None else None
+        table = read_keys(keys, expected, cipher)
+        self._add("keys", "keys", table)
+        if key_index is not None:
+            index = self._inputs["key_index"] = read_key_index(key_index, records.count)
+            self._job.set_key_index(readable_index(index), table.count)
+        if operation.iv_name:
+            self._add_iv(operation.iv_name, keys_repeat=table.count == 1 or key_index is not None)
+
+    def _attach(self, column: str, records: Records, repeated: bool) -> None:
+        if records.offsets is None:
+            self._job.set_rows(column, records.array, records.width, repeated)
+        else:
+            self._job.set_ragged(column, records.array, records.offsets)
+
+    def _add(self, name: str, column: str, values: Records) -> None:
+        self._inputs[name] = values.source
+        self._attach(column, values, repeated=values.count == 1)
+
+    def _count_blocks(self, records: Records) -> None:
+        offsets, count = records.offsets, self.data.count
+        size = count * records.width if offsets is None else int(offsets[-1]) - int(offsets[0])
+        self._blocks += max(count, size // self._cipher.block_size)
+
+    def _add_iv(self, name: str, keys_repeat: bool) -> None:
+        cipher, count = self._cipher, self.data.count
+        ivs = read_rows(name, self._operation.iv, count, cipher.block_size, cipher.name)
+        if keys_repeat and ivs.count == 1 < count and not self._operation.fields["decrypt"]:
+            raise ValueError(
+                f"{name} must differ for each of the {count} records when keys are shared, got one "
+                "for all; reusing it under a key reveals plaintext"
+            )
+        self._add(name, "iv", ivs)
+
+    def add_ad(self, ad: Any) -> None:
+        if ad is not None:
+            values = read_values("ad", ad, self.data.count, fixed_size=False)
+            self._add("ad", "ad", values)
+            self._count_blocks(values)
+
+    def add_tags(self, tags: Any, size: int) -> None:
+        """In a list or Ragged, a tag of the wrong size fails only its own record."""
+        values = read_values("tags", tags, self.data.count, fixed_size=True)
+        if values.kind not in (Kind.LIST, Kind.RAGGED) and values.width != size:
+            raise ValueError(
+                f"tags must have {size} bytes each, got {values.width}; "
+                "pass tag_size if they are cut short"
+            )
+        self._add("tags", "tags", values)
+
+    def _run(self) -> int:
+        shares = self._cipher.shares
+        cost = 1 if shares == 1 else _MASKING_COST * shares**2
+        return run_job(self._job, self.data, self._blocks * cost, self._threads)
+
+    def _error(self, status: NDArray[np.uint8], lenient_twin: str | None) -> Exception:
+        advice = f". {lenient_twin} processes the other records" if lenient_twin else ""
+        return record_error(status, self._operation.sizes, advice)
+
+    def tags(self, size: int) -> NDArray[np.uint8]:
+        tags = np.empty((self.data.count, size), np.uint8)
+        self._job.set_rows("out", tags, size)
+        status = self._job.new_status()
+        if self._run():
+            raise self._error(status, None)
+        return tags
+
+    def verdicts(self) -> NDArray[np.bool_]:
+        status = self._job.new_status()
+        self._run()
+        passed: NDArray[np.bool_] = status == 0
+        return passed
+
+    def strict(self, out: Any = None, lenient_twin: str | None = None) -> Any:
+        """The records, or an error if any fails."""
+        if out is None:
+            result, status, failures = self._transform(None)
+            if failures:
+                raise self._error(status, lenient_twin)
+            return result
+        self._set_out(out)
+        # Only a key index can fail here, and it is checked before the first byte is written.
+        # Statuses are not kept unless it does, so that memory does not grow with the records.
+        if ("key_index" in self._inputs and self._job.plan()) or self._run():
+            status = self._job.new_status()
+            if not self._job.plan():
+                raise ValueError("key_index changed during the call, so out is incomplete")
+            raise self._error(status, lenient_twin)
+        return out
+
+    def lenient(self, out: Any = None) -> Result:
+        result, status, _ = self._transform(out)
+        return Result(result, status)
+
+    def _transform(self, out: Any) -> tuple[Any, NDArray[np.uint8], int]:
+        data, job, fields = self.data, self._job, self._operation.fields
+        status = job.new_status()
+        if out is not None:
+            self._set_out(out)
+            return out, status, self._run()
+        unpads = bool(fields.get("padded") and fields["decrypt"])
+        if data.is_flat and fields["mode"] != _native.SINGLE_BLOCK:
+            # One message is a record of any length, not a fixed width that could be impossible.
+            job.set_ragged("data", data.array, np.array([0, data.width], np.int64))
+        elif data.offsets is None:
+            width = self._result_width()
+            if not unpads:
+                result = np.empty(*result_layout(data, width))
+                self._attach_out(result, width)
+                failures = self._run_into(result)
+                return fixed_result(data, result), status, failures
+            job.set_ragged("data", data.array, np.arange(data.count + 1, dtype=np.int64) * width)
+
+        offsets = np.empty(data.count + 1, np.int64)
+        job.set_ragged("out", _NO_BYTES, offsets)
+        failures = job.plan()
+        values = np.empty(offsets[-1], np.uint8)
+        job.set_ragged("out", values, offsets)
+        if self._run_into(values) or unpads:
+            failures = job.pack()
+        result = ragged_result(data, unchecked_ragged(values[: offsets[-1]], offsets))
+        return result, status, failures
+
+    def _run_into(self, result: NDArray[Any]) -> int:
+        try:
+            return self._run()
+        except BaseException:
+            # A traceback can reach this array, and it may hold plaintext that is not yet verified.
+            if self._cipher.mode != _native.SINGLE_BLOCK:
+                result.view(np.uint8).fill(0)
+            raise
+
+    def _result_width(self) -> int:
+        width = self._job.result_size(self.data.width)
+        if width < 0:
+            sizes, given = self._operation.sizes, self.data.width
+            raise ValueError(f"each record of data must have {sizes}; got {given} bytes")
+        return width
+
+    def _attach_out(self, array: NDArray[Any], width: int) -> None:
+        self._job.set_rows("out", array, width)
+        if self.data.kind is Kind.NUMBERS:
+            self._job.set_out_order(_order_of(array))
+
+    def _set_out(self, out: Any) -> None:
+        data = self.data
+        if data.offsets is not None or data.kind is Kind.BUFFER:
+            raise TypeError(
+                "out needs data to be an array, got bytes, a list or a Ragged; leave out unset"
+            )
+        if self._operation.fields.get("padded"):
+            raise ValueError("out cannot be used with padding, which changes the records' sizes")
+        width = self._result_width()
+        self._attach_out(check_out(out, *result_layout(data, width), data, self._inputs), width)

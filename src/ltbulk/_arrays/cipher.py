@@ -1,0 +1,111 @@
+"""Ciphers by name. The list itself is in csrc/cipher_list.h."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+from .. import _native
+from .._base.describe import describe, describe_name, describe_number
+from .._base.options import one_of, whole_number
+from .._native import CipherInfo
+
+Order = Literal["spec", "reversed", "swap16"]
+
+
+def simplified_name(name: str) -> str:
+    return name.lower().replace("-", "").replace("_", "")
+
+
+BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, simplified_name(info.name))}
+
+
+def _named(name: str, argument: str) -> CipherInfo:
+    if not isinstance(name, str):
+        raise TypeError(f"{argument} must be a cipher's name, got {describe(name)}")
+    info = BY_NAME.get(simplified_name(name))
+    if info is None:
+        names = ", ".join(info.name for info in _native.CIPHERS)
+        raise ValueError(
+            f"{argument} must be one of {names}; got {describe_name(name)}. LoRaWAN frames go to "
+            "ltbulk.lorawan, or to a table job with the cipher 'lorawan'"
+        )
+    return info
+
+
+def _check_masking(info: CipherInfo, shares: int) -> None:
+    offered = [n for n in range(2, _native.MOST_SHARES + 1) if _native.can_mask(info, n)]
+    if shares in offered:
+        return
+    if not offered:
+        built = any(_native.can_mask(other, 2) for other in _native.CIPHERS)
+        why = "it has no masked kernel" if built else "masking needs a build by GCC or Clang"
+        raise ValueError(f"shares must be 1 for {info.name}, since {why}")
+    counts = " or ".join(map(str, offered)) if len(offered) < 3 else f"from 2 to {offered[-1]}"
+    got = describe_number(shares)
+    raise ValueError(f"shares must be {counts} for masked {info.name}, got {got}")
+
+
+@dataclass(frozen=True, repr=False)
+class Cipher:
+    """A cipher, usable wherever its name is. Names ignore letter case, ``-`` and ``_``.
+
+    Args:
+        name: One of those in `ciphers`.
+        key_order: How a device holds its key's bytes: ``"spec"`` (as the specification prints
+            them), ``"reversed"``, or ``"swap16"`` (the two bytes of each 16-bit word exchanged).
+        block_order: The same for blocks. It applies at the cipher's own input and output, so modes
+            work on the device's bytes. Orders are for block ciphers only.
+        shares: Above 1, selects masked kernels, which split every secret into so many random
+            shares. They are experimental, and claim no physical resistance.
+
+    Attributes:
+        name: The name in its usual spelling.
+        key_size: The size of a key in bytes.
+        block_size: The size of a block in bytes.
+    """
+
+    name: str
+    _: KW_ONLY
+    key_order: Order = "spec"
+    block_order: Order = "spec"
+    shares: int = 1
+    key_size: int = field(init=False)
+    block_size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        info = _named(self.name, "name")
+        for attribute in ("name", "key_size", "block_size"):
+            object.__setattr__(self, attribute, getattr(info, attribute))
+        for option, order in self._orders().items():
+            one_of(option, order, tuple(_native.ORDERS))
+            if info.mode != _native.SINGLE_BLOCK:
+                raise ValueError(
+                    f"{option} is for block ciphers, and {info.name} has only one order"
+                )
+        object.__setattr__(self, "shares", whole_number("shares", self.shares, 1))
+        if self.shares > 1:
+            _check_masking(info, self.shares)
+
+    def _orders(self) -> dict[str, str]:
+        """Those that are not the default."""
+        orders = {"key_order": self.key_order, "block_order": self.block_order}
+        return {k: v for k, v in orders.items() if not (isinstance(v, str) and v == "spec")}
+
+    def __repr__(self) -> str:
+        options = "".join(f", {option}={order!r}" for option, order in self._orders().items())
+        shares = f", shares={self.shares}" if self.shares > 1 else ""
+        return f"Cipher({self.name!r}{options}{shares})"
+
+
+def ciphers() -> list[Cipher]:
+    """Every cipher in the package."""
+    return [Cipher(info.name) for info in _native.CIPHERS]
+
+
+def find_cipher(cipher: str | Cipher) -> CipherInfo:
+    if not isinstance(cipher, Cipher):
+        return _named(cipher, "cipher")
+    return BY_NAME[cipher.name]._replace(
+        shares=cipher.shares,
+        key_order=_native.ORDERS[cipher.key_order],
+        block_order=_native.ORDERS[cipher.block_order],
+    )

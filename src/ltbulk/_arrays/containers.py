@@ -1,0 +1,114 @@
+"""Callers' containers to the buffers that C reads, and results back into the same kind."""
+
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.buffers import byte_view, plain_array, refusal
+from .._base.ragged import Ragged, join_records
+
+_UINT8 = np.dtype(np.uint8)
+
+
+class Kind(Enum):
+    ROWS = auto()  # uint8, (n, width)
+    ITEMS = auto()  # V or S, (n,)
+    NUMBERS = auto()  # uint64, (n,)
+    FLAT = auto()  # uint8, 1-D
+    BUFFER = auto()  # bytes and the like
+    LIST = auto()
+    RAGGED = auto()
+
+
+class Records:
+    """``count`` strings of bytes in a contiguous ``array``: rows of ``width``, or at ``offsets``.
+
+    ``source`` is the caller's memory, which ``array`` is a copy of if it was not contiguous.
+    """
+
+    __slots__ = ("array", "count", "kind", "offsets", "source", "width")
+
+    def __init__(
+        self,
+        kind: Kind,
+        source: NDArray[Any],
+        count: int,
+        width: int,
+        offsets: NDArray[np.int64] | None = None,
+    ) -> None:
+        self.kind, self.count, self.width, self.offsets = kind, count, width, offsets
+        self.source, self.array = source, np.ascontiguousarray(source)
+
+    @property
+    def is_flat(self) -> bool:
+        return self.kind is Kind.FLAT or self.kind is Kind.BUFFER
+
+    def as_rows(self) -> NDArray[np.uint8]:
+        """For records without offsets."""
+        return np.frombuffer(self.array.ravel(), np.uint8).reshape(self.count, self.width)
+
+
+def read_records(name: str, value: Any, *, fixed_size: bool, numbers: bool = False) -> Records:
+    """Flat bytes come back as one record. ``fixed_size`` admits S arrays, ``numbers`` uint64."""
+    if isinstance(value, np.ndarray):
+        return _read_array(name, plain_array(name, value), fixed_size, numbers)
+    if isinstance(value, Ragged):
+        return Records(Kind.RAGGED, value.values, len(value), 0, value.offsets)
+    if isinstance(value, (list, tuple)):
+        joined = join_records(name, value)
+        return Records(Kind.LIST, joined.values, len(joined), 0, joined.offsets)
+    view = byte_view(value)
+    if view is None:
+        raise refusal(name, "a uint8 array, bytes, a list of bytes or a Ragged", value)
+    return Records(Kind.BUFFER, view, 1, len(view))
+
+
+def _read_array(name: str, array: NDArray[Any], fixed_size: bool, numbers: bool) -> Records:
+    dtype, shape = array.dtype, array.shape
+    if dtype == _UINT8:
+        if len(shape) == 2:
+            return Records(Kind.ROWS, array, *shape)
+        if len(shape) == 1:
+            return Records(Kind.FLAT, array, 1, *shape)
+        raise ValueError(f"{name} must have shape (n, width) or be 1-D, got shape {shape}")
+    if len(shape) == 1:
+        if dtype.kind == "S" and not fixed_size:
+            raise TypeError(
+                f"{name} must keep each record's length, got an {dtype.str[1:]} array, in which "
+                f"NumPy pads shorter items; pass a list of bytes, or .view('V{dtype.itemsize}') "
+                "if every item is full"
+            )
+        if dtype.kind in "SV" and dtype.names is None:
+            return Records(Kind.ITEMS, array, shape[0], dtype.itemsize)
+        if dtype.kind == "u" and dtype.itemsize == 8:
+            if numbers:
+                return Records(Kind.NUMBERS, array, shape[0], 8)
+            raise TypeError(
+                f"{name} must be bytes, got a uint64 array, which is only for the data of a cipher "
+                "with 8-byte blocks in spec order and no mode; use .astype('>u8').view('V8') for "
+                "numbers, or .view('V8') for received bytes"
+            )
+    raise refusal(name, "uint8 with shape (n, width), or a V dtype with shape (n,)", array)
+
+
+def result_layout(data: Records, width: int) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """The shape and dtype of the result of fixed-width records."""
+    if data.kind is Kind.ROWS:
+        return (data.count, width), _UINT8
+    if data.kind is Kind.ITEMS:
+        return (data.count,), np.dtype((np.void, width))
+    if data.kind is Kind.NUMBERS:
+        return (data.count,), np.dtype(np.uint64)
+    return (data.count * width,), _UINT8
+
+
+def fixed_result(data: Records, array: NDArray[Any]) -> Any:
+    return array.tobytes() if data.kind is Kind.BUFFER else array
+
+
+def ragged_result(data: Records, result: Ragged) -> Any:
+    if data.is_flat:
+        return fixed_result(data, result.values)
+    return result.tolist() if data.kind is Kind.LIST else result

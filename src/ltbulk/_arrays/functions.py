@@ -1,0 +1,261 @@
+"""The array functions. docs/arrays.md describes the containers and keywords that they share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _native
+from .._base.errors import Result
+from .._base.options import whole_number
+from .._native import CipherInfo
+from .call import Call
+from .cipher import Cipher, find_cipher
+from .containers import Kind
+from .modes import Mode, Operation, operation_for
+from .shortcut import shortcut
+
+LEAST_TAG_SIZE = 4
+
+
+def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherInfo:
+    info = find_cipher(cipher)
+    if (info.mode != _native.SINGLE_BLOCK) != authenticated:
+        wanted, got = "a block cipher", "an authenticated cipher"
+        if authenticated:
+            wanted, got = got, wanted
+        raise ValueError(f"cipher must be {wanted}, got {info.name}, {got}; use ltbulk.{instead}")
+    return info
+
+
+def _aead(cipher: CipherInfo, nonce: Any, decrypt: bool) -> Operation:
+    sizes = "at least 16 bytes, since it ends with the tag"
+    return Operation({"mode": cipher.mode, "decrypt": decrypt}, sizes, "nonce", nonce)
+
+
+def _cmac(cipher: CipherInfo, tag_size: int | None, verify: bool) -> Operation:
+    size = cipher.block_size
+    if tag_size is not None:
+        size = whole_number("tag_size", tag_size, LEAST_TAG_SIZE, size)
+    return Operation({"mode": _native.CMAC, "decrypt": verify, "tag_size": size}, "any size")
+
+
+def encrypt(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    mode: Mode | None = None,
+    out: NDArray[Any] | None = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Any:
+    """Encrypts records with a block cipher. Arguments, result and errors are as for `decrypt`.
+
+    Nothing here protects the records from being altered: add a `cmac`, or use `seal`. One IV for
+    several records is refused under one key or a ``key_index``; other reuse is not detected.
+    """
+    if mode is None and key_index is None:
+        result = shortcut(cipher, False, data, keys, out, threads, backend)
+        if result is not None:
+            return result
+    info = _of_kind(cipher, False, "seal")
+    operation = operation_for(mode, info, decrypt=False)
+    return Call(info, operation, data, keys, key_index, threads, backend).strict(out)
+
+
+def decrypt(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    mode: Mode | None = None,
+    out: NDArray[Any] | None = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Any:
+    """Decrypts records with a block cipher.
+
+    Without a tag, a wrong key or an altered record gives garbage and no error, and telling a sender
+    about ``BAD_PADDING`` is a padding oracle. Verify a MAC first, or use `unseal`.
+
+    Args:
+        cipher: A block cipher's name, or a `Cipher`.
+        data: ``n`` records: ``uint8`` of shape ``(n, width)``, a ``V`` array, a list of bytes or a
+            `Ragged`. Flat bytes are consecutive blocks with no mode, and one record with one.
+            Single blocks may also be an ``S`` array, and 8-byte ones ``uint64`` numbers.
+        keys: One key as bytes, or 1 or ``n`` keys in the same containers as ``data``.
+        mode: `ECB`, `CBC` or `CTR`. With None, every record is exactly one block.
+        out: A C-contiguous array for the result, which may be ``data`` itself. For array input
+            without padding.
+        key_index: ``n`` integers. ``keys`` is then a table, and record ``i`` uses row
+            ``key_index[i]``. A negative index is an unknown key.
+        threads: The most threads to use. By default ``LTBULK_THREADS``, else ``OMP_NUM_THREADS``,
+            else the CPUs that the process may use.
+        backend: One of `backends`. By default ``LTBULK_BACKEND``, else the fastest.
+
+    Returns:
+        The records, in the same kind of container as ``data``. Removing padding from an array's
+        rows gives a `Ragged`.
+
+    Raises:
+        TypeError, ValueError: The call is wrong as a whole. Nothing has been written.
+        RecordError: Some records have an unknown key, a bad length or bad padding. ``out`` is
+            unchanged.
+    """
+    if mode is None and key_index is None:
+        result = shortcut(cipher, True, data, keys, out, threads, backend)
+        if result is not None:
+            return result
+    info = _of_kind(cipher, False, "unseal")
+    operation = operation_for(mode, info, decrypt=True)
+    return Call(info, operation, data, keys, key_index, threads, backend).strict(out, "try_decrypt")
+
+
+def try_decrypt(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    mode: Mode | None = None,
+    out: NDArray[Any] | None = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Result:
+    """Like `decrypt`, but gives each record a `Status` instead of raising `RecordError`.
+
+    ``OK`` does not mean authentic: a wrong key gives garbage. Telling a sender about
+    ``BAD_PADDING`` is a padding oracle, so verify a MAC first.
+    """
+    info = _of_kind(cipher, False, "try_unseal")
+    operation = operation_for(mode, info, decrypt=True)
+    return Call(info, operation, data, keys, key_index, threads, backend).lenient(out)
+
+
+def seal(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    nonce: Any,
+    ad: Any = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Any:
+    """Encrypts and authenticates records. Each result is the ciphertext, then a 16-byte tag.
+
+    A nonce must never repeat under one key. One nonce for several records is refused under one key
+    or a ``key_index``; other reuse is not detected. The arguments are as for `unseal`.
+    """
+    info = _of_kind(cipher, True, "encrypt")
+    call = Call(info, _aead(info, nonce, decrypt=False), data, keys, key_index, threads, backend)
+    call.add_ad(ad)
+    return call.strict()
+
+
+def unseal(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    nonce: Any,
+    ad: Any = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Any:
+    """Checks and decrypts sealed records.
+
+    Args:
+        cipher: An authenticated cipher's name, or a `Cipher`.
+        data: The records, each a ciphertext and then its 16-byte tag. Flat bytes are one record.
+        nonce: 16 bytes for each record, or one nonce for all.
+        ad: Associated data, which is authenticated but not encrypted: a value of any length for
+            each record, or one for all. None is empty.
+
+    The other arguments and the result are as for `decrypt`.
+
+    Raises:
+        AuthenticationError: Some tags are wrong. No plaintext is released.
+        RecordError: Some records have an unknown key or are too short.
+    """
+    info = _of_kind(cipher, True, "decrypt")
+    call = Call(info, _aead(info, nonce, decrypt=True), data, keys, key_index, threads, backend)
+    call.add_ad(ad)
+    return call.strict(lenient_twin="try_unseal")
+
+
+def try_unseal(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    nonce: Any,
+    ad: Any = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Result:
+    """Like `unseal`, but gives each record a `Status` instead of raising `RecordError`.
+
+    No byte of a failed record's plaintext is released.
+    """
+    info = _of_kind(cipher, True, "try_decrypt")
+    call = Call(info, _aead(info, nonce, decrypt=True), data, keys, key_index, threads, backend)
+    call.add_ad(ad)
+    return call.lenient()
+
+
+def cmac(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    *,
+    tag_size: int | None = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Any:
+    """Computes each record's CMAC. Use a key that encrypts nothing.
+
+    Args:
+        tag_size: How many of the tag's first bytes to keep: from 4 to a block (the default).
+
+    The other arguments are as for `decrypt`, except that flat bytes are always one record.
+
+    Returns:
+        ``uint8`` of shape ``(n, tag_size)``, or ``bytes`` for ``bytes``.
+    """
+    info = _of_kind(cipher, False, "seal")
+    operation = _cmac(info, tag_size, verify=False)
+    call = Call(info, operation, data, keys, key_index, threads, backend)
+    tags = call.tags(operation.fields["tag_size"])
+    return tags.tobytes() if call.data.kind is Kind.BUFFER else tags
+
+
+def verify_cmac(
+    cipher: str | Cipher,
+    data: Any,
+    keys: Any,
+    tags: Any,
+    *,
+    tag_size: int | None = None,
+    key_index: ArrayLike | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> NDArray[np.bool_]:
+    """Checks each record's CMAC in constant time, and returns ``(n,)`` booleans.
+
+    ``tag_size`` is a whole block by default, and never the size of ``tags``, or a sender could pick
+    an easy one. An unknown key gives False, and so does a tag of the wrong size in a list or
+    `Ragged`. The other arguments are as for `cmac`.
+    """
+    info = _of_kind(cipher, False, "try_unseal")
+    operation = _cmac(info, tag_size, verify=True)
+    call = Call(info, operation, data, keys, key_index, threads, backend)
+    call.add_tags(tags, operation.fields["tag_size"])
+    return call.verdicts()

@@ -1,0 +1,54 @@
+"""Keys that are split into random shares, for masked ciphers."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.buffers import plain_array
+from .._base.describe import describe
+from .._base.options import whole_number
+from .._native import MOST_SHARES, CipherInfo
+from .arguments import read_rows, read_table
+from .containers import Records
+
+
+def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:
+    """Splits each key into random shares whose XOR is the key.
+
+    A `Cipher` with as many ``shares`` takes the result as ``keys``. Split keys where they are made,
+    and the process that decrypts need never hold a whole one. All the shares together are as secret
+    as the key.
+
+    Args:
+        keys: One key or several of one size, in any container that `decrypt` takes.
+        shares: From 2 to 10.
+
+    Returns:
+        ``uint8`` of shape ``(n, shares, key size)``.
+    """
+    shares = whole_number("shares", shares, 2, MOST_SHARES)
+    table = read_table("keys", keys)
+    shape = (len(table), shares, table.shape[1])
+    split = np.frombuffer(bytearray(os.urandom(table.size * shares)), np.uint8).reshape(shape)
+    split[:, 0] = table ^ np.bitwise_xor.reduce(split[:, 1:], axis=1)
+    return split
+
+
+def read_keys(keys: Any, count: int | None, cipher: CipherInfo) -> Records:
+    """Rows that each hold a key, or all the shares of one."""
+    if not (isinstance(keys, np.ndarray) and keys.ndim == 3):
+        return read_rows("keys", keys, count, cipher.key_size, cipher.name)
+    split, shares, size = plain_array("keys", keys), cipher.shares, cipher.key_size
+    if shares == 1 or split.dtype != np.uint8 or split.shape[1:] != (shares, size):
+        wanted = f"(n, {size})" + (f" or (n, {shares}, {size})" if shares > 1 else "")
+        raise ValueError(
+            f"keys must be uint8 of shape {wanted} for {cipher.name}, got {describe(split)}; "
+            "split keys need a Cipher with as many shares"
+        )
+    rows = read_rows(
+        "keys", split.reshape(len(split), shares * size), count, shares * size, cipher.name
+    )
+    rows.source = split
+    return rows

@@ -1,0 +1,28 @@
+"""Hex and base64 for whole columns, in constant time, since they may hold keys or plaintext."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _native
+from .._base.ragged import Ragged, compacted, unchecked_ragged
+
+ENCODINGS = tuple(_native.ENCODINGS)
+
+
+def decode(text: Ragged, encoding: str) -> tuple[Ragged, NDArray[np.bool_]]:
+    """The records' bytes, and which records were malformed. Those come back empty.
+
+    Hex may be in either case, with ``0x``, and with spaces, ``:`` or ``-`` between bytes. Base64
+    may use the standard or the URL-safe alphabet, with or without padding.
+    """
+    size = int(text.offsets[-1] - text.offsets[0])
+    values = np.empty(size // 2 if encoding == "hex" else size * 3 // 4, np.uint8)
+    offsets, bad = np.empty(len(text) + 1, np.int64), np.empty(len(text), np.bool_)
+    _native.decode(encoding, (text.values, text.offsets), (values, offsets), bad)
+    return unchecked_ragged(values[: offsets[-1]], offsets), bad
+
+
+def to_hex(records: Ragged) -> Ragged:
+    """Each record as lower-case hex."""
+    records = compacted(records)
+    return unchecked_ragged(_native.encode_hex(records.values), 2 * records.offsets)

@@ -1,0 +1,1 @@
+"""What every other part uses: statuses and errors, Ragged, option checks and workers."""

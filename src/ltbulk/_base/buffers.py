@@ -1,0 +1,78 @@
+"""Python's bytes-like objects, as arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .describe import describe
+
+
+def plain_array(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """The array without its subclass, unless that would lose a mask."""
+    if type(array) is np.ndarray:
+        return array
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError(
+            f"{name} must be a plain array, got a masked array; "
+            "select the unmasked rows, or use .filled()"
+        )
+    return np.asarray(array)
+
+
+def any_array(name: str, value: Any) -> NDArray[Any]:
+    """What NumPy makes of an argument that should hold integers. Its errors may quote the value."""
+    try:
+        array = np.asanyarray(value)
+    except (ValueError, OverflowError):
+        raise TypeError(f"{name} must be an array of integers, got {describe(value)}") from None
+    return plain_array(name, array)
+
+
+def byte_view(value: Any) -> NDArray[np.uint8] | None:
+    """A 1-D buffer of bytes as an array, not copied. None for anything else."""
+    if isinstance(value, (bytes, bytearray)):
+        return np.frombuffer(value, np.uint8)
+    if isinstance(value, np.ndarray):
+        usable = value.ndim == 1 and value.dtype == np.uint8
+        return np.asarray(value) if usable and not np.ma.isMaskedArray(value) else None
+    if isinstance(value, np.void):
+        return np.frombuffer(value.tobytes(), np.uint8) if value.dtype.names is None else None
+    try:
+        view = memoryview(value)
+    except (TypeError, ValueError, BufferError):
+        return None
+    if view.ndim != 1 or view.format.lstrip("<>=!@") not in ("B", "b", "c"):
+        return None
+    return np.asarray(view).view(np.uint8)
+
+
+def refusal(name: str, expected: str, value: object) -> TypeError:
+    """The error for a value of the wrong kind, with the way to convert it."""
+    advice = ""
+    if isinstance(value, str):
+        advice = "; use bytes.fromhex() for hex, or .encode() for text"
+    elif isinstance(value, (int, np.integer)):
+        advice = "; use int.to_bytes() for a number, or np.array(..., np.uint8) for byte values"
+    elif isinstance(value, np.ndarray):
+        advice = "; " + _array_advice(name, value)
+    elif describe(value) == "Keyring":
+        advice = "; pass ring.keys, with key_index=ring.index(ids)"
+    elif hasattr(type(value), "to_numpy"):
+        advice = "; use .to_numpy() or list(), or ltbulk.tables.Decryptor for a whole table"
+    return TypeError(f"{name} must be {expected}, got {describe(value)}{advice}")
+
+
+def _array_advice(name: str, array: NDArray[Any]) -> str:
+    if array.dtype.names is not None:
+        return "select the field that holds the bytes, or use .view(f'V{array.itemsize}')"
+    if array.dtype.kind == "O":
+        return "use .tolist() if it holds bytes objects"
+    if array.dtype.kind in "UT":
+        return "decode the text first, for example with bytes.fromhex()"
+    if array.dtype.kind in "SV" or array.dtype == np.uint8:
+        return "use .reshape() to give it a record per row or item"
+    advice = "use .view(np.uint8) for the bytes in its memory, or .astype(np.uint8) for byte values"
+    if name == "data" and array.ndim == 1 and array.dtype.kind in "iu":
+        return f"{advice}, or .astype(np.uint64) for 8-byte blocks as numbers"
+    return advice

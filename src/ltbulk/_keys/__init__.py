@@ -1,0 +1,1 @@
+"""The index from device ids to rows, and the reading of key files."""

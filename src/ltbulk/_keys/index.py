@@ -1,0 +1,134 @@
+"""An index from device ids to rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _arrow, _native
+from .._base.ragged import Ragged, compacted, unchecked_ragged
+from .id_columns import IdColumn, is_arrow, read_ids, unwrapped
+
+Column = NDArray[np.integer] | Ragged
+
+
+def _kind(column: Column) -> str:
+    return "bytes" if isinstance(column, Ragged) else "integer"
+
+
+def _buffers(column: Column) -> _native.Buffers:
+    return (column.values, column.offsets) if isinstance(column, Ragged) else (column, None)
+
+
+def _listed_buffers(column: Column) -> _native.Buffers:
+    """Ids of one length need no offsets, which saves a cache miss in every look-up."""
+    if isinstance(column, Ragged) and len(column):
+        width = int(column.offsets[1])
+        # To C, rows of 8 bytes are numbers.
+        if width not in (0, 8) and (np.diff(column.offsets) == width).all():
+            return column.values.reshape(-1, width), None
+    return _buffers(column)
+
+
+def _as_columns(ids: Any) -> tuple[Any, ...]:
+    if not isinstance(ids, tuple):
+        return (ids,)
+    if not ids or any(np.isscalar(column) for column in ids):
+        raise TypeError("a tuple of ids means columns, such as (devices, versions); use a list")
+    return ids
+
+
+def _common_size(columns: list[IdColumn]) -> int:
+    sizes = [column.size for column in columns]
+    if len(set(sizes)) > 1:
+        raise ValueError(f"the columns of ids must have one length, got {sizes}")
+    return sizes[0]
+
+
+def _own_copy(column: IdColumn) -> Column:
+    """C relies on the listed ids staying as they are."""
+    if column.nulls is not None and column.nulls.any():
+        raise ValueError(f"ids must all be present, got a null in row {column.nulls.argmax()}")
+    if column.out_of_range is not None:
+        raise ValueError(
+            "integer ids must all fit int64, or all fit uint64; the one in row "
+            f"{column.out_of_range.argmax()} does not, so give them as text or bytes"
+        )
+    if isinstance(column.values, Ragged):
+        records = compacted(Ragged(column.values.values, column.values.offsets.copy()))
+        return unchecked_ragged(records.values.copy(), records.offsets)
+    return np.empty(0, np.int64) if column.values is None else column.values.copy()
+
+
+class IdIndex:
+    """Ids are one column or a tuple of columns. Text and bytes compare as UTF-8."""
+
+    def __init__(self, ids: Any) -> None:
+        given = [read_ids(column) for column in _as_columns(ids)]
+        self._count = _common_size(given)
+        self.columns = [_own_copy(column) for column in given]
+        self.kinds = tuple(map(_kind, self.columns))
+        first_rows = np.empty(self._count, np.int64)
+        self._index = _native.Index(list(map(_listed_buffers, self.columns)), first_rows)
+        self._repeats = np.flatnonzero(first_rows != np.arange(self._count))
+        self._originals = first_rows[self._repeats]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def first_conflict(self, keys: NDArray[np.uint8]) -> tuple[int, int] | None:
+        """Two rows that have the same id and different keys, if there are any."""
+        differences = keys[self._originals] ^ keys[self._repeats]
+        conflicts = np.flatnonzero(np.bitwise_or.reduce(differences, axis=1))
+        if len(conflicts) == 0:
+            return None
+        return int(self._originals[conflicts[0]]), int(self._repeats[conflicts[0]])
+
+    def find(self, ids: Any) -> NDArray[np.int64]:
+        """The first row that has each id, or -1 if none has or the id is null."""
+        given = [unwrapped(column) for column in _as_columns(ids)]
+        if len(given) != len(self.columns):
+            raise ValueError(
+                f"ids must have {len(self.columns)} column(s), as the keyring's have, got "
+                f"{len(given)}; several columns go in a tuple"
+            )
+        if len(given) == 1 and (rows := self._find_encoded(given[0])) is not None:
+            return rows
+        columns = [
+            read_ids(column, None if isinstance(listed, Ragged) else listed.dtype)
+            for column, listed in zip(given, self.columns, strict=True)
+        ]
+        count = _common_size(columns)
+        wanted = [column.values for column in columns if column.values is not None]
+        if len(wanted) < len(columns) or not count or not self._count:
+            return np.full(count, -1, np.int64)
+        self._check_kinds(wanted)
+        rows = self._index.find(list(map(_buffers, wanted)), count)
+        for column in columns:
+            for unknown in (column.nulls, column.out_of_range):
+                if unknown is not None:
+                    rows[unknown] = -1
+        return rows
+
+    def _check_kinds(self, wanted: list[Column]) -> None:
+        words = {"integer": "integers", "bytes": "text or bytes"}
+        for place, (kind, column) in enumerate(zip(self.kinds, wanted, strict=True)):
+            if _kind(column) != kind:
+                where = f" in column {place}" if len(wanted) > 1 else ""
+                raise TypeError(
+                    f"ids{where} must be {words[kind]}, as the keyring's are, got "
+                    f"{words[_kind(column)]}; convert one side so that they agree"
+                )
+
+    def _find_encoded(self, column: Any) -> NDArray[np.int64] | None:
+        """Looks a dictionary's values up once each, where they are fewer than the rows."""
+        if not is_arrow(column) or not _arrow.require_pyarrow().types.is_dictionary(column.type):
+            return None
+        chunks = getattr(column, "chunks", [column])
+        if not 0 < sum(len(chunk.dictionary) for chunk in chunks) <= len(column):
+            return None
+        found = []
+        for chunk in chunks:
+            rows = np.append(self.find(chunk.dictionary), -1)
+            found.append(rows[chunk.indices.cast("int64").fill_null(-1).to_numpy()])
+        return np.concatenate(found)

@@ -1,0 +1,41 @@
+"""A quick measure of what this machine decrypts in memory, with a key for each record."""
+
+import functools
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _native
+from ..._arrays.cipher import find_cipher
+from ..._arrays.functions import decrypt, seal, unseal
+
+_NONCE_SIZE = 16
+
+
+class Speed(NamedTuple):
+    cipher: str
+    record_size: int
+    records_per_second: float
+
+
+def measure(cipher: str, records: int, seconds: float, threads: int, backend: str) -> Speed:
+    """The best of the calls that fit in ``seconds``. A record is a block of plaintext."""
+    info = find_cipher(cipher)
+    random = np.random.default_rng(0)
+    data, keys, nonces = (
+        random.integers(0, 256, (records, size), np.uint8)
+        for size in (info.block_size, info.key_size, _NONCE_SIZE)
+    )
+    if info.mode == _native.SINGLE_BLOCK:
+        call = functools.partial(decrypt, cipher, data, keys, out=np.empty_like(data))
+    else:
+        sealed = seal(cipher, data, keys, nonce=nonces)
+        call = functools.partial(unseal, cipher, sealed, keys, nonce=nonces)
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < 2 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        call(threads=threads, backend=backend)
+        times.append(time.perf_counter() - start)
+    return Speed(info.name, info.block_size, records / min(times))

@@ -1,0 +1,174 @@
+"""``ltbulk decrypt``."""
+
+import argparse
+import json
+import re
+import time
+from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..._arrays.backends import choose_backend
+from ..._arrow import require_pyarrow
+from ..._base.errors import Status
+from .._messages import say, with_options
+from .._parser import Parser
+from .options import add_job_options, job_keywords
+from .progress import progress_bar
+
+if TYPE_CHECKING:
+    from ...files._plan import Plan
+    from ...files._run import Summary
+
+_MOST_FILES_LISTED = 10
+
+_DESCRIPTION = """\
+Decrypt a table of telemetry, or a folder of them, with a table of device keys.
+Every row comes out once, in order, with plaintext, fields and status added.
+Formats go by extension: .parquet, .arrow, .csv, .tsv and .jsonl, the last three
+also with .gz, on disk or at s3://bucket/path."""
+
+_EPILOG = """\
+PARTS are joined with commas:
+  COLUMN          binary as it is, text as hex; also COLUMN:base64, COLUMN:utf8
+  COLUMN:u32be    a number, as u8, i16le, u32be, u64be and so on
+  0x0000          a constant
+  prefix:N        the payload's next N bytes
+
+examples:
+  ltbulk decrypt day.parquet plain.parquet --cipher gift-cofb --keys keys.csv \\
+      --nonce device_id,counter:u32be,0x00000000 --fields temperature:i16le
+  ltbulk decrypt log.csv.gz plain.csv --cipher present80 --keys keys.csv \\
+      --mode ctr --nonce prefix:8 --id serial --payload data --encoding base64
+  ltbulk decrypt s3://raw/day s3://plain/day --cipher gift64 --keys keys.csv \\
+      --resume --max-failures 0.1% --json
+
+exit codes:
+  0    done, and no more than --max-failures rows failed
+  1    done and written in full, but more rows failed
+  2    could not run; no partial file is left
+  130  interrupted
+"""
+
+_UNAUTHENTICATED = "no tag was checked, so a wrong key or cipher gives ok too; look at the values"
+_MEANINGS = {
+    Status.MISSING: "an empty id, payload or other input",
+    Status.BAD_ENCODING: "not valid hex or base64, or a number that does not fit",
+    Status.UNKNOWN_KEY: "the id is not in the key file",
+    Status.BAD_LENGTH: "a payload, nonce or plaintext of the wrong size",
+    Status.BAD_TAG: "altered, or the key, --nonce or --ad is wrong",
+    Status.BAD_PADDING: "altered, or the key or --nonce is wrong",
+}
+
+
+class _Allowance(NamedTuple):
+    """A count of rows, or a percentage of them."""
+
+    amount: Fraction
+    percent: bool
+
+    def covers(self, failed: int, rows: int) -> bool:
+        return failed <= (self.amount * rows / 100 if self.percent else self.amount)
+
+
+def _allowance(text: str) -> _Allowance:
+    if re.fullmatch(r"[0-9]{1,18}|([0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,18})%", text):
+        allowance = _Allowance(Fraction(text.rstrip("%")), text.endswith("%"))
+        if not allowance.percent or allowance.amount <= 100:
+            return allowance
+    raise argparse.ArgumentTypeError("must be a count like 10, or a percentage like 0.5%")
+
+
+def add(parser: Parser) -> None:
+    command = parser.add_command(
+        "decrypt",
+        _run,
+        "decrypt a file or a folder of files",
+        usage="%(prog)s INPUT OUTPUT --cipher NAME --keys FILE [options]",
+        description=_DESCRIPTION,
+        epilog=_EPILOG,
+    )
+    command.add_argument("input", metavar="INPUT", help="a file or a folder")
+    command.add_argument("output", metavar="OUTPUT", help="a file for a file, else a folder")
+    add_job_options(command)
+    group = command.add_argument_group("files and reporting")
+    existing = group.add_mutually_exclusive_group()
+    existing.add_argument("--overwrite", action="store_true", help="replace existing output")
+    existing.add_argument("--resume", action="store_true", help="skip files that are finished")
+    group.add_argument(
+        "--spreadsheet-safe",
+        action="store_true",
+        help="put ' before CSV and TSV cells that begin like a formula",
+    )
+    group.add_argument(
+        "--max-failures",
+        type=_allowance,
+        default="0",
+        metavar="N[%]",
+        help="rows that may fail with exit code 0 (default: 0)",
+    )
+    group.add_argument("--json", action="store_true", help="print the summary to standard output")
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    require_pyarrow()
+    from ..._formats.locations import locate
+    from ...files._plan import plan
+    from ...files._run import decrypt_files
+    from ...tables import Decryptor
+
+    start = time.perf_counter()
+    job = Decryptor(**job_keywords(arguments))
+    backend = choose_backend(arguments.backend)
+    source, target, key_file = map(locate, (arguments.input, arguments.output, arguments.keys))
+    work = plan(source, target, key_file, overwrite=arguments.overwrite, resume=arguments.resume)
+    _report_plan(work)
+    with progress_bar() as progress:
+        summary = decrypt_files(
+            job, work, spreadsheet_safe=arguments.spreadsheet_safe, progress=progress
+        )
+    seconds = time.perf_counter() - start
+
+    _report_summary(summary, seconds, backend)
+    if arguments.json:
+        print(_as_json(summary, seconds, backend))
+    if arguments.max_failures.covers(summary.failed, summary.rows):
+        return 0
+    say("More rows failed than --max-failures allows. The output is complete all the same.")
+    return 1
+
+
+def _report_plan(work: "Plan") -> None:
+    for file, reason in work.left_out[:_MOST_FILES_LISTED]:
+        say(f"Leaving out {file}: {reason}")
+    if len(work.left_out) > _MOST_FILES_LISTED:
+        say(f"Leaving out {len(work.left_out) - _MOST_FILES_LISTED:,} more")
+    if work.finished:
+        say(f"Keeping {_counted(work.finished, 'finished file')}, not counted below")
+
+
+def _report_summary(summary: "Summary", seconds: float, backend: str) -> None:
+    rows, files = _counted(summary.rows, "row"), _counted(summary.files, "file")
+    say(f"Wrote {rows} to {files} in {seconds:.2f} s ({backend})")
+    width = len(f"{summary.rows:,}")
+    meanings = _MEANINGS if summary.authenticated else _MEANINGS | {Status.OK: _UNAUTHENTICATED}
+    for status, count in sorted(summary.counts.items()):
+        say(f"  {status.name.lower():14}{count:{width},}  {meanings.get(status, '')}".rstrip())
+    if summary.diagnosis:
+        say(with_options(summary.diagnosis))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _as_json(summary: "Summary", seconds: float, backend: str) -> str:
+    return json.dumps(
+        {
+            "files": summary.files,
+            "rows": summary.rows,
+            "failed": summary.failed,
+            "by_status": {status.name.lower(): n for status, n in sorted(summary.counts.items())},
+            "seconds": round(seconds, 4),
+            "backend": backend,
+        }
+    )

@@ -1,0 +1,137 @@
+"""Finds the options under which a known plaintext gives a known ciphertext."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ... import _native
+from ..._arrays.cipher import Cipher
+from ..._arrays.functions import encrypt, seal
+from ..._arrays.modes import CBC, CTR, ECB, Mode
+from ..._base.errors import RecordError
+
+#: With fewer bytes of keystream, one of the many candidates would fit by chance.
+_LEAST_KEYSTREAM = 4
+
+Options = dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class KnownPair:
+    key: bytes
+    plaintext: bytes
+    ciphertext: bytes
+    iv: bytes | None = None
+    ad: bytes = b""
+
+
+@dataclass
+class Match:
+    """Keywords of `Cipher` and `Decryptor`, and how many other counter layouts fit as well."""
+
+    options: Options
+    other_counters: int = 0
+
+
+@dataclass
+class Search:
+    matches: list[Match] = field(default_factory=list)
+    #: For each cipher that takes the key, the modes that the sizes allowed.
+    tried: dict[str, list[str]] = field(default_factory=dict)
+
+
+def identify(pair: KnownPair) -> Search:
+    search = Search()
+    for info in _native.CIPHERS:
+        if info.key_size != len(pair.key):
+            continue
+        tried = search.tried[info.name] = []
+        explain = _block_matches if info.mode == _native.SINGLE_BLOCK else _sealed_matches
+        for iv, ciphertext, nonce in _framings(pair, info.block_size):
+            for match in explain(
+                info.name, KnownPair(pair.key, pair.plaintext, ciphertext, iv, pair.ad), tried
+            ):
+                uses_iv = explain is _sealed_matches or match.options.get("mode") in ("cbc", "ctr")
+                if nonce and uses_iv:
+                    match.options["nonce"] = nonce
+                if uses_iv or ciphertext == pair.ciphertext:
+                    search.matches.append(match)
+    return search
+
+
+def _framings(pair: KnownPair, block: int) -> Iterator[tuple[bytes | None, bytes, str | None]]:
+    """An IV, the ciphertext that goes with it, and the ``nonce`` option that would give that IV."""
+    if pair.iv is None:
+        yield bytes(block), pair.ciphertext, "0x" + "00" * block
+    else:
+        yield pair.iv if len(pair.iv) == block else None, pair.ciphertext, None
+    head = pair.ciphertext[:block]
+    if len(pair.ciphertext) >= len(pair.plaintext) + block and pair.iv in (None, head):
+        yield head, pair.ciphertext[block:], f"prefix:{block}"
+
+
+def _note(tried: list[str], mode: str) -> None:
+    if mode not in tried:
+        tried.append(mode)
+
+
+def _sealed_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Match]:
+    if pair.iv is not None and len(pair.ciphertext) > len(pair.plaintext):
+        _note(tried, "with its tag")
+        if seal(name, pair.plaintext, pair.key, nonce=pair.iv, ad=pair.ad) == pair.ciphertext:
+            yield Match({"cipher": name})
+
+
+def _block_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Match]:
+    block, size = Cipher(name).block_size, len(pair.plaintext)
+    modes: list[tuple[Options, Mode]] = []
+    for padding in (None, "pkcs7"):
+        whole = size // block * block + (block if padding else 0)
+        if len(pair.ciphertext) == whole >= max(size, block):
+            keywords: Options = {"padding": padding} if padding else {}
+            single = size == whole == block
+            modes.append(({} if single else {"mode": "ecb", **keywords}, ECB(**keywords)))
+            if pair.iv is not None and not (single and not any(pair.iv)):  # else the same as ECB
+                modes.append(({"mode": "cbc", **keywords}, CBC(pair.iv, **keywords)))
+    counts = pair.iv is not None and _LEAST_KEYSTREAM <= size == len(pair.ciphertext)
+    for options, _ in modes:
+        _note(tried, " with ".join(options.values()) or "a single block")
+    if counts:
+        _note(tried, "ctr with every counter size, place and order")
+
+    for key_order, block_order in itertools.product(_native.ORDERS, repeat=2):
+        orders: Options = {"key_order": key_order, "block_order": block_order}
+        cipher = Cipher(name, **orders)
+        named = {"cipher": name} | {k: order for k, order in orders.items() if order != "spec"}
+        for options, mode in modes:
+            if _reproduces(cipher, mode, pair):
+                yield Match(named | options)
+        # The first block of keystream is the same under every layout.
+        if counts and _reproduces(cipher, CTR(pair.iv), pair, block):
+            layouts = [
+                each
+                for each in _counter_layouts(block)
+                if _reproduces(cipher, CTR(pair.iv, **each), pair)
+            ]
+            if layouts:
+                yield Match(named | {"mode": "ctr"} | layouts[0], len(layouts) - 1)
+
+
+def _reproduces(cipher: Cipher, mode: Mode, pair: KnownPair, size: int | None = None) -> bool:
+    try:
+        result: bytes = encrypt(cipher, pair.plaintext[:size], pair.key, mode=mode)
+    except RecordError:  # too long for so small a counter
+        return False
+    return result == pair.ciphertext[:size]
+
+
+def _counter_layouts(block: int) -> Iterator[Options]:
+    """Keywords of CTR, the widest counter first. One byte has no order."""
+    for size, order in itertools.product(range(block, 0, -1), ("big", "little")):
+        for offset in range(block - size, -1, -1) if size > 1 or order == "big" else ():
+            options = {"counter_size": size, "counter_offset": offset, "counter_order": order}
+            defaults = (block, block - size, "big")
+            yield {
+                k: v for (k, v), usual in zip(options.items(), defaults, strict=True) if v != usual
+            }

@@ -1,0 +1,1 @@
+"""``ltbulk selftest``."""

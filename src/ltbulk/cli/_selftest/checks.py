@@ -1,0 +1,74 @@
+"""Checks the installed kernels, on this CPU, against known answers."""
+
+import collections
+from collections.abc import Iterator
+from importlib import resources
+from typing import NamedTuple
+
+from ..._arrays.backends import backends
+from ..._arrays.cipher import ciphers
+from ..._arrays.functions import decrypt, encrypt, seal, try_unseal
+from ..._base.errors import Status
+
+#: A few records take the narrow kernels. The last count fills the widest tile twice, and a bit.
+_COUNTS = (1, 3, 1027)
+
+Answer = tuple[bytes, ...]
+
+
+class Check(NamedTuple):
+    cipher: str
+    backend: str
+    #: What went wrong, if anything did.
+    fault: str | None
+
+
+def known_answers() -> dict[str, list[Answer]]:
+    answers = collections.defaultdict(list)
+    text = resources.files(__package__).joinpath("known_answers.txt").read_text("ascii")
+    for line in text.splitlines():
+        if not line.startswith("#"):
+            name, *fields = line.split()
+            answers[name].append(tuple(bytes.fromhex(field.strip("-")) for field in fields))
+    return dict(answers)
+
+
+def run_checks() -> Iterator[Check]:
+    answers = known_answers()
+    for cipher in ciphers():
+        for backend in backends():
+            faults = _faults(cipher.name, backend, answers.get(cipher.name, []))
+            yield Check(cipher.name, backend, next(faults, None))
+
+
+def _faults(cipher: str, backend: str, answers: list[Answer]) -> Iterator[str]:
+    if not answers:
+        yield "there is no known answer to check"
+    for shift, answer in enumerate(answers):
+        check = _block_faults if len(answer) == 3 else _sealing_faults
+        for count in _COUNTS:
+            # Neighbouring lanes hold different answers, so that mixing them up shows.
+            rows = [answers[(shift + row) % len(answers)] for row in range(count)]
+            for step in check(cipher, backend, list(zip(*rows, strict=True))):
+                yield f"{step} gave a wrong result in a batch of {count}"
+
+
+def _block_faults(cipher: str, backend: str, columns: list[Answer]) -> Iterator[str]:
+    keys, plain, encrypted = columns
+    if encrypt(cipher, plain, keys, backend=backend) != list(encrypted):
+        yield "encrypt"
+    if decrypt(cipher, encrypted, keys, backend=backend) != list(plain):
+        yield "decrypt"
+
+
+def _sealing_faults(cipher: str, backend: str, columns: list[Answer]) -> Iterator[str]:
+    keys, nonce, ad, plain, sealed = columns
+    if seal(cipher, plain, keys, nonce=nonce, ad=ad, backend=backend) != list(sealed):
+        yield "seal"
+    opened, status = try_unseal(cipher, sealed, keys, nonce=nonce, ad=ad, backend=backend)
+    if opened != list(plain) or status.any():
+        yield "unseal"
+    forged = [record[:-1] + bytes([record[-1] ^ 1]) for record in sealed]
+    _, status = try_unseal(cipher, forged, keys, nonce=nonce, ad=ad, backend=backend)
+    if (status != Status.BAD_TAG).any():
+        yield "unsealing a forgery"

@@ -1,0 +1,1 @@
+"""The file-to-file job. Needs pyarrow."""

@@ -1,0 +1,1 @@
+"""The ways from payloads to plaintext."""

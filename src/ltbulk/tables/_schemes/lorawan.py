@@ -1,0 +1,149 @@
+"""The cipher ``lorawan``: each payload is a whole uplink frame, which names its own device."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..._arrays.cipher import simplified_name
+from ..._arrays.text import decode
+from ..._arrow import Holds, as_ragged, holds
+from ..._base.errors import Status
+from ..._base.ragged import Ragged
+from ..._keys.key_file import KeyFile, read_key_file
+from ...lorawan import Devices, decrypt_uplinks
+from .._cells import emptied, leading, sizes
+from .._key_sources import file_source
+from .._numbers import read_numbers
+from .block import SchemeOptions
+from .scheme import Batch
+
+NAME = "lorawan"
+_UINT32 = np.dtype(np.uint32)
+
+_CAUSES = {
+    Status.BAD_ENCODING: "No row holds an uplink data frame. Likely causes: the other encoding "
+    "(network servers mostly use base64), or a column with only the FRMPayload in place of the "
+    "whole PHYPayload.",
+    Status.UNKNOWN_KEY: "No frame's address is in the key file. Write dev_addr as it is displayed, "
+    "most significant byte first, which is the reverse of its order in the frame.",
+    Status.BAD_LENGTH: "Every row has a bad length. A frame has 12 to 255 bytes, and its payload "
+    "must be long enough for the fields.",
+    Status.BAD_TAG: "Every MIC failed. Likely causes: nwk_s_key and app_s_key exchanged, keys of "
+    "an earlier session, an fcnt that is ahead of the frames or more than 65,535 behind, or "
+    "LoRaWAN 1.1 devices.",
+}
+
+
+def is_lorawan(cipher: object) -> bool:
+    return isinstance(cipher, str) and simplified_name(cipher) == NAME
+
+
+class SessionColumns(NamedTuple):
+    encoding: str
+
+    def read(self, location: str) -> Devices:
+        keys = ("nwk_s_key", "app_s_key")
+        file = read_key_file(
+            location, ["dev_addr"], keys, encoding=self.encoding, key_size=16, numbers=["fcnt"]
+        )
+        rows, addresses = _addresses(file)
+        counters = None
+        if "fcnt" in file.numbers:
+            counters = _numbers(file, "fcnt", file.numbers["fcnt"])[rows]
+        return Devices(addresses, file.keys[keys[0]][rows], file.keys[keys[1]][rows], counters)
+
+
+def _refuse(file: KeyFile, rows: NDArray[np.bool_], problem: str) -> None:
+    if rows.any():
+        raise ValueError(f"{file.location}, {file.place(int(rows.argmax()))}: {problem}")
+
+
+def _numbers(file: KeyFile, name: str, column: pa.Array) -> NDArray[Any]:
+    """An empty cell is 0."""
+    problem = f"{name} must be a whole number from 0 to 4294967295"
+    if holds(column.type) in (Holds.BINARY, Holds.OTHER):
+        raise ValueError(f"{file.location}: {problem}")
+    values, missing, bad = read_numbers(column, _UINT32)
+    _refuse(file, bad & ~missing, problem)
+    return np.where(missing, 0, values)
+
+
+def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Rows of the file, and an address for each.
+
+    Text such as 26011234 may be hex, as displayed, or decimal. Its row is then listed under both
+    addresses, and the MIC decides, as it does between devices that share one.
+    """
+    column = file.ids[0]
+    if holds(column.type) is Holds.INTEGERS:
+        return np.arange(len(column)), _numbers(file, "dev_addr", column)
+    cells = as_ragged(column)[0]
+    decimal, is_decimal = np.zeros(len(cells), _UINT32), np.zeros(len(cells), np.bool_)
+    if holds(column.type) is Holds.TEXT:
+        cells = decode(cells, "hex")[0]
+        numbers = read_numbers(column, _UINT32)
+        # One value that is no number shows the whole column to be hex.
+        if not (numbers.bad | numbers.missing).any():
+            decimal, is_decimal = numbers.values, ~is_decimal
+    is_hex = sizes(cells) == 4
+    _refuse(
+        file,
+        ~(is_hex | is_decimal),
+        "dev_addr must be 8 hex digits or a decimal number, in one way throughout; "
+        "a spreadsheet may have dropped a leading zero",
+    )
+    displayed = np.ascontiguousarray(leading(cells, 4)).view(">u4")[:, 0]
+    rows = np.concatenate([np.flatnonzero(is_hex), np.flatnonzero(is_decimal)])
+    return rows, np.concatenate([displayed[is_hex], decimal[is_decimal]])
+
+
+class LoRaWAN:
+    name = NAME
+    authenticates = True
+
+    def __init__(
+        self, options: SchemeOptions, keys: object, id: str, key_id: str | None, key_encoding: str
+    ) -> None:
+        options.refuse(
+            "nonce ad mode padding counter_size counter_offset counter_order mac_key tag_size",
+            "is for other ciphers; LoRaWAN fixes it, so leave it out",
+        )
+        for option, is_default in {
+            "id": id == "device_id",
+            "key_id": key_id is None,
+            "key": options.key == "key",
+        }.items():
+            if not is_default:
+                raise ValueError(
+                    f"{option} is for other ciphers; a frame holds its own address, and the key "
+                    "file's columns are dev_addr, nwk_s_key, app_s_key and perhaps fcnt"
+                )
+        self.columns: list[str] = []
+        self._source = (
+            keys
+            if isinstance(keys, Devices)
+            else file_source(keys, SessionColumns(key_encoding), "lorawan.Devices")
+        )
+
+    def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None:
+        """It reads only the payload."""
+
+    def load(self) -> Devices:
+        return self._source if isinstance(self._source, Devices) else self._source.load()
+
+    def open(self, batch: Batch) -> Ragged:
+        faults = batch.faults
+        # A null's bytes are arbitrary, and could be a valid frame.
+        frames = emptied(batch.payload, faults.failed) if faults.any else batch.payload
+        uplinks = decrypt_uplinks(frames, self.load(), **batch.run_options)
+        faults.adopt(uplinks.status)
+        plaintext: Ragged = uplinks.data
+        return plaintext
+
+    def diagnose(self, sample: Batch, counts: Mapping[Status, int]) -> str | None:
+        if counts.get(Status.OK):
+            return None
+        return _CAUSES.get(max(counts, key=counts.__getitem__))
