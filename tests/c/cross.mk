@@ -10,8 +10,9 @@ check-cpus: check-arm-python $(X86_CHECKS) check-big-endian check-32-bit
 # AArch64: those of the Python tests that reach every kernel. test-arm runs them all.
 ARM_PYTHON := $(CROSS)/arm-python/python
 ARM_PACKAGE := $(CROSS)/aarch64/package
-ARM_TESTS ?= $(addprefix tests/test_,known_answers.py tiles.py backends.py \
-	modes.py::test_every_cipher concurrency.py::test_small_stack)
+ARM_TESTS ?= $(addprefix tests/,csrc/ciphers/test_known_answers.py csrc/walks/test_tiles.py \
+	csrc/modes/test_modes.py::test_every_cipher package/arrays/test_backends.py \
+	package/arrays/test_concurrency.py::test_small_stack)
 
 test-arm: ARM_TESTS = $(QUICK_TESTS)
 test-arm: check-arm-python
@@ -59,14 +60,14 @@ $(X86_CHECKS): check-x86-%: $(addprefix $(CROSS)/,x86/known_answers x86/digests 
 		digests.txt package_digests.txt)
 	TOO_NEW=$(X86_TOO_NEW) $(EMULATED)/check_c.sh $(CROSS)/x86 '$(X86_EXPECTED)' $(QEMU_X86)
 	@if [ $* = qemu64 ]; then echo 'the package on qemu64: not run, since NumPy needs more'; else \
-		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tests \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE PYTHONPATH=tests/support \
 			$(QEMU_X86) $(PACKAGE_DIGESTS) $(X86_EXPECTED) > $(CROSS)/x86/$*.txt && \
 		diff $(CROSS)/package_digests.txt $(CROSS)/x86/$*.txt && \
 		echo 'the package on $*: $(X86_EXPECTED)'; fi
 
-$(CROSS)/package_digests.txt: $(VENV)/has-ltbulk $(EMULATED)/package_digests.py tests/operations.py
+$(CROSS)/package_digests.txt: $(VENV)/has-ltbulk $(EMULATED)/package_digests.py tests/support/operations.py
 	@mkdir -p $(@D)
-	PYTHONPATH=tests $(PACKAGE_DIGESTS) > $@.part && mv $@.part $@
+	PYTHONPATH=tests/support $(PACKAGE_DIGESTS) > $@.part && mv $@.part $@
 
 $(CROSS)/x86/forced_digests: $(C_SOURCES:%.c=$(CROSS)/x86/%.o) \
 		$(addprefix $(CROSS)/x86/$(EMULATED)/,digests.o forced_cpu.o)

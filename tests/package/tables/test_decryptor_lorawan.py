@@ -131,7 +131,7 @@ def test_command_line(tmp_path, capsys):
 
 def test_the_example(capsys):
     runpy.run_path(
-        str(Path(__file__).parents[1] / "examples/lorawan_readings.py"), run_name="__main__"
+        str(Path(__file__).parents[3] / "examples/lorawan_readings.py"), run_name="__main__"
     )
     first, second, altered = capsys.readouterr().out.splitlines()
     assert first == "{'decidegrees': 215, 'humidity': 48, 'status': 'ok'}"

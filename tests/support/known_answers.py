@@ -8,7 +8,7 @@ from typing import NamedTuple
 def read(file_name):
     """Return each cipher's rows, as tuples of bytes."""
     rows = {}
-    for line in (Path(__file__).parent / "vectors" / file_name).read_text().splitlines():
+    for line in (Path(__file__).parents[1] / "vectors" / file_name).read_text().splitlines():
         if not line.startswith("#"):
             name, *fields = line.split()
             row = tuple(b"" if field == "-" else bytes.fromhex(field) for field in fields)
