@@ -3,7 +3,7 @@
 import os
 
 from .. import _native
-from .._base.describe import describe, describe_name
+from .._base.describe import describe, quoted
 
 _FASTEST = next(iter(_native.USABLE_BACKENDS))
 
@@ -26,6 +26,6 @@ def choose_backend(backend: str | None) -> str:
     if backend not in _native.USABLE_BACKENDS:
         raise ValueError(
             f"{source} must be a back end that this CPU can run ({', '.join(backends())}), "
-            f"got {describe_name(backend)}"
+            f"got {quoted(backend)}"
         )
     return backend

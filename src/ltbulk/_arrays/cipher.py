@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from .. import _native
-from .._base.describe import describe, describe_name, describe_number
+from .._base.describe import describe, describe_number, quoted
 from .._base.options import one_of, whole_number
 from .._native import CipherInfo
 
@@ -25,7 +25,7 @@ def _named(name: str, argument: str) -> CipherInfo:
     if info is None:
         names = ", ".join(info.name for info in _native.CIPHERS)
         raise ValueError(
-            f"{argument} must be one of {names}; got {describe_name(name)}. LoRaWAN frames go to "
+            f"{argument} must be one of {names}; got {quoted(name)}. LoRaWAN frames go to "
             "ltbulk.lorawan, or to a table job with the cipher 'lorawan'"
         )
     return info

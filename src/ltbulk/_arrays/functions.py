@@ -7,15 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
 from .._base.errors import Result
-from .._base.options import whole_number
 from .._native import CipherInfo
 from .call import Call
 from .cipher import Cipher, find_cipher
 from .containers import Kind
-from .modes import Mode, Operation, operation_for
+from .modes import Mode, aead_operation, cmac_operation, operation_for
 from .shortcut import shortcut
-
-LEAST_TAG_SIZE = 4
 
 
 def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherInfo:
@@ -26,18 +23,6 @@ def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherI
             wanted, got = got, wanted
         raise ValueError(f"cipher must be {wanted}, got {info.name}, {got}; use ltbulk.{instead}")
     return info
-
-
-def _aead(cipher: CipherInfo, nonce: Any, decrypt: bool) -> Operation:
-    sizes = "at least 16 bytes, since it ends with the tag"
-    return Operation({"mode": cipher.mode, "decrypt": decrypt}, sizes, "nonce", nonce)
-
-
-def _cmac(cipher: CipherInfo, tag_size: int | None, verify: bool) -> Operation:
-    size = cipher.block_size
-    if tag_size is not None:
-        size = whole_number("tag_size", tag_size, LEAST_TAG_SIZE, size)
-    return Operation({"mode": _native.CMAC, "decrypt": verify, "tag_size": size}, "any size")
 
 
 def encrypt(
@@ -152,7 +137,9 @@ def seal(
     or a ``key_index``; other reuse is not detected. The arguments are as for `unseal`.
     """
     info = _of_kind(cipher, True, "encrypt")
-    call = Call(info, _aead(info, nonce, decrypt=False), data, keys, key_index, threads, backend)
+    call = Call(
+        info, aead_operation(info, nonce, decrypt=False), data, keys, key_index, threads, backend
+    )
     call.add_ad(ad)
     return call.strict()
 
@@ -184,7 +171,9 @@ def unseal(
         RecordError: Some records have an unknown key or are too short.
     """
     info = _of_kind(cipher, True, "decrypt")
-    call = Call(info, _aead(info, nonce, decrypt=True), data, keys, key_index, threads, backend)
+    call = Call(
+        info, aead_operation(info, nonce, decrypt=True), data, keys, key_index, threads, backend
+    )
     call.add_ad(ad)
     return call.strict(lenient_twin="try_unseal")
 
@@ -205,7 +194,9 @@ def try_unseal(
     No byte of a failed record's plaintext is released.
     """
     info = _of_kind(cipher, True, "try_decrypt")
-    call = Call(info, _aead(info, nonce, decrypt=True), data, keys, key_index, threads, backend)
+    call = Call(
+        info, aead_operation(info, nonce, decrypt=True), data, keys, key_index, threads, backend
+    )
     call.add_ad(ad)
     return call.lenient()
 
@@ -231,7 +222,7 @@ def cmac(
         ``uint8`` of shape ``(n, tag_size)``, or ``bytes`` for ``bytes``.
     """
     info = _of_kind(cipher, False, "seal")
-    operation = _cmac(info, tag_size, verify=False)
+    operation = cmac_operation(info, tag_size, verify=False)
     call = Call(info, operation, data, keys, key_index, threads, backend)
     tags = call.tags(operation.fields["tag_size"])
     return tags.tobytes() if call.data.kind is Kind.BUFFER else tags
@@ -255,7 +246,7 @@ def verify_cmac(
     `Ragged`. The other arguments are as for `cmac`.
     """
     info = _of_kind(cipher, False, "try_unseal")
-    operation = _cmac(info, tag_size, verify=True)
+    operation = cmac_operation(info, tag_size, verify=True)
     call = Call(info, operation, data, keys, key_index, threads, backend)
     call.add_tags(tags, operation.fields["tag_size"])
     return call.verdicts()

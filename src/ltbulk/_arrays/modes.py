@@ -5,9 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 from .. import _native
 from .._base.describe import describe
+from .._base.message import Message
 from .._base.options import one_of, whole_number
 from .._native import CipherInfo
 
+LEAST_TAG_SIZE = 4
 _LARGEST_BLOCK = max(cipher.block_size for cipher in _native.CIPHERS)
 
 
@@ -75,7 +77,9 @@ class CTR:
         if self.counter_offset is None:
             return block_size - size, size
         if self.counter_size is None and whole_number("counter_offset", self.counter_offset, 0):
-            raise ValueError("counter_offset needs a counter_size: the counter is the whole block")
+            raise ValueError(
+                Message("{counter_offset} needs a {counter_size}: the counter is the whole block")
+            )
         return whole_number("counter_offset", self.counter_offset, 0, block_size - size), size
 
 
@@ -112,3 +116,15 @@ def operation_for(mode: Mode | None, cipher: CipherInfo, decrypt: bool) -> Opera
     if isinstance(mode, ECB):
         return Operation(fields | {"mode": _native.ECB}, sizes)
     return Operation(fields | {"mode": _native.CBC}, sizes, "iv", mode.iv)
+
+
+def aead_operation(cipher: CipherInfo, nonce: Any, decrypt: bool) -> Operation:
+    sizes = "at least 16 bytes, since it ends with the tag"
+    return Operation({"mode": cipher.mode, "decrypt": decrypt}, sizes, "nonce", nonce)
+
+
+def cmac_operation(cipher: CipherInfo, tag_size: int | None, verify: bool) -> Operation:
+    size = cipher.block_size
+    if tag_size is not None:
+        size = whole_number("tag_size", tag_size, LEAST_TAG_SIZE, size)
+    return Operation({"mode": _native.CMAC, "decrypt": verify, "tag_size": size}, "any size")

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from .._base.cpus import usable_cpus
-from .._base.describe import describe_name
+from .._base.describe import quoted
 from .._base.options import whole_number
 from .._base.workers import run_all
 from .._native import Job, Part
@@ -28,9 +28,7 @@ def thread_limit(threads: Any) -> int | None:
         return whole_number("threads", threads, 1)
     if text := os.environ.get("LTBULK_THREADS", "").strip():
         if not text.isdecimal() or int(text) < 1:
-            raise ValueError(
-                f"LTBULK_THREADS must be a positive integer, got {describe_name(text)}"
-            )
+            raise ValueError(f"LTBULK_THREADS must be a positive integer, got {quoted(text)}")
         return int(text)
     # This one is not ours to refuse, and may list a count for each level of nesting.
     text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

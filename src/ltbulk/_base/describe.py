@@ -1,4 +1,8 @@
-"""Words for error messages. An argument in the wrong place may be a key, so none is ever shown."""
+"""Words for error messages.
+
+An argument in the wrong place may be a key, and keys are written in too many ways to be
+recognised. So nothing is shown unless it is known to be something else.
+"""
 
 import operator
 import re
@@ -6,7 +10,13 @@ from typing import SupportsIndex
 
 import numpy as np
 
-_KEY = r"(?i)(0x)?([0-9a-f]{2}[ :-]?){10,}|[a-z0-9+/_-]{14,}=+"
+_SHORTEST_KEY = 10
+_LONGEST_NAME = 80
+_LOWER = r"[^\W\dA-Z_\x80-\xff]"
+#: A word, unless hex digits alone spell it; else any one character but a separator.
+_PIECE = re.compile(rf"(?![A-Fa-f]+(?![^\W\d_]))(?:[A-Z]?{_LOWER}+|[A-Z]+(?!{_LOWER}))|[^ _.,:/-]")
+#: The base64 of 10, 16 or 32 bytes now and then falls into words by chance.
+_BASE64 = re.compile(r"(?=.*[a-z].*[A-Z])((.{13}|.{21})[AQgw]|.{42}[AEIMQUYcgkosw048])")
 
 
 def describe(value: object) -> str:
@@ -16,27 +26,21 @@ def describe(value: object) -> str:
     return "None" if value is None else type(value).__name__
 
 
-def describe_name(value: object) -> str:
-    """A mistyped name is shown, unless it is long enough to be a key, or looks like one."""
+def is_name(text: str) -> bool:
+    """Whether it has fewer words, digits and signs than the shortest key has bytes."""
+    return (
+        len(text) <= _LONGEST_NAME
+        and text.strip().isprintable()
+        and len(_PIECE.findall(text)) < _SHORTEST_KEY
+        and not any(map(_BASE64.fullmatch, re.findall(r"[\w+/-]+", text)))
+    )
+
+
+def quoted(value: object) -> str:
+    """The name of a column, a cipher or the like. Of anything else, only its kind and size."""
     if not isinstance(value, str):
         return describe(value)
-    if len(value) < 10 or re.fullmatch(
-        r"(?i)[a-z][a-z_ -]{2,10}\d{0,4}[a-z_ -]{0,5}\d{0,3}", value
-    ):
-        return repr(value)
-    return f"a string of {len(value)} characters"
-
-
-def looks_like_a_key(text: str) -> bool:
-    """Whether it is all hex or base64, and long enough."""
-    return bool(re.fullmatch(_KEY, text))
-
-
-def quoted(text: str) -> str:
-    """A column's name or an option, unless some of it looks like a key."""
-    if len(text) > 80 or re.search(_KEY, text):
-        return f"a string of {len(text)} characters"
-    return repr(text)
+    return repr(value) if is_name(value) else f"<{len(value)} characters, not shown>"
 
 
 def describe_number(value: SupportsIndex) -> str:

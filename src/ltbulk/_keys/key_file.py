@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._arrays.text import ENCODINGS, decode
 from .._arrow import as_ragged, holds_bytes, plain_column
-from .._base.describe import looks_like_a_key
+from .._base.describe import is_name
 from .._base.options import one_of
 from .._base.ragged import Ragged, compacted
 from .._formats.headers import show_name
@@ -78,7 +78,7 @@ def read_key_file(
         numbers: Further columns to read, if the file has them.
     """
     one_of("key_encoding", encoding, ENCODINGS)
-    if looks_like_a_key(os.fsdecode(location)):
+    if not is_name(os.fsdecode(location)) and not locate(location).format:
         raise ValueError("location must name a key file, got what looks like a key")
     source = locate(location)
     with open_table(source, [*ids, *keys], only=True, optional=numbers) as reader:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from .._arrays.cipher import Cipher
-from .._base.describe import describe, looks_like_a_key
+from .._base.describe import describe, is_name
 from .._formats.locations import locate
 from .._keys import key_file as _keyfile
 from ..keyring import Keyring
@@ -125,7 +125,7 @@ def file_source(keys: object, columns: KeyReader[Keys], alternative: str) -> Fil
     if not isinstance(keys, (str, os.PathLike)):
         raise TypeError(f"{expected}, got {describe(keys)}")
     # Refused here already, or it would show in pickles.
-    if looks_like_a_key(location := os.fsdecode(keys)):
+    if not is_name(location := os.fsdecode(keys)) and not locate(location).format:
         raise ValueError(f"{expected}, got what looks like a key")
     return FileSource(location, columns, os.urandom(16))
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ... import _native
 from ..._arrays.cipher import Cipher, find_cipher
-from ..._arrays.functions import LEAST_TAG_SIZE, try_decrypt, try_unseal, verify_cmac
-from ..._arrays.modes import CBC, CTR, ECB, Mode
+from ..._arrays.functions import try_decrypt, try_unseal, verify_cmac
+from ..._arrays.modes import CBC, CTR, ECB, LEAST_TAG_SIZE, Mode
 from ..._base.errors import Status
 from ..._base.options import one_of, whole_number
 from ..._base.ragged import Ragged
