@@ -1,12 +1,25 @@
 """Arrow columns of text or bytes to Ragged and back. pyarrow is imported on first use."""
 
 from enum import Enum
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._base.ragged import Ragged, compacted, unchecked_ragged
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    # What a column holds is known only at run time.
+    Column: TypeAlias = pa.Array[Any]
+    AnyColumn: TypeAlias = Column | pa.ChunkedArray[Any]
+    Field: TypeAlias = pa.Field[Any]
+    DataType: TypeAlias = pa.DataType
+else:
+    # Stand-ins, so that annotations need neither quotes nor pyarrow. Not for isinstance().
+    Column = AnyColumn = Field = DataType = object
 
 
 class Holds(Enum):
@@ -21,7 +34,8 @@ class Holds(Enum):
 BYTES = (Holds.TEXT, Holds.BINARY)
 
 
-def require_pyarrow() -> Any:
+def require_pyarrow() -> ModuleType:
+    """The module, or an error that says how to get it. Type checkers need a plain import."""
     try:
         import pyarrow
     except ImportError as error:
@@ -32,39 +46,41 @@ def require_pyarrow() -> Any:
     return pyarrow
 
 
-def is_binary(kind: Any) -> bool:
-    pa = require_pyarrow()
+def is_binary(kind: DataType) -> bool:
+    import pyarrow as pa
+
     plain = (pa.binary(), pa.large_binary(), pa.binary_view())
-    return kind in plain or bool(pa.types.is_fixed_size_binary(kind))
+    return kind in plain or pa.types.is_fixed_size_binary(kind)
 
 
-def holds(kind: Any) -> Holds:
+def holds(kind: DataType) -> Holds:
     """What a column of this type holds, inside any dictionary or extension."""
-    pa = require_pyarrow()
-    types = pa.types
+    import pyarrow as pa
+
     if isinstance(kind, pa.BaseExtensionType):
         return holds(kind.storage_type)
-    if types.is_dictionary(kind):
+    if pa.types.is_dictionary(kind):
         return holds(kind.value_type)
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         return Holds.TEXT
     if is_binary(kind):
         return Holds.BINARY
-    if types.is_integer(kind) or (types.is_decimal(kind) and kind.scale == 0):
+    if pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0):
         return Holds.INTEGERS
-    if types.is_float32(kind) or types.is_float64(kind):
+    if pa.types.is_float32(kind) or pa.types.is_float64(kind):
         return Holds.FLOATS
-    return Holds.NULLS if types.is_null(kind) else Holds.OTHER
+    return Holds.NULLS if pa.types.is_null(kind) else Holds.OTHER
 
 
-def holds_bytes(kind: Any) -> bool:
+def holds_bytes(kind: DataType) -> bool:
     """Whether `as_ragged` takes columns of this type."""
     return holds(kind) in (*BYTES, Holds.NULLS)
 
 
-def plain_column(column: Any) -> Any:
+def plain_column(column: AnyColumn) -> Column:
     """One array, which is not chunked, dictionary-encoded, a view or an extension."""
-    pa = require_pyarrow()
+    import pyarrow as pa
+
     if isinstance(column, pa.ChunkedArray):
         if column.num_chunks == 1:
             return plain_column(column.chunk(0))
@@ -82,13 +98,14 @@ def plain_column(column: Any) -> Any:
     return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 
-def nulls_of(array: Any) -> NDArray[np.bool_] | None:
+def nulls_of(array: AnyColumn) -> NDArray[np.bool_] | None:
     return array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
 
 
-def as_ragged(column: Any) -> tuple[Ragged, NDArray[np.bool_] | None]:
+def as_ragged(column: AnyColumn) -> tuple[Ragged, NDArray[np.bool_] | None]:
     """A column's bytes, and its nulls if it has any. A null's record is arbitrary."""
-    pa = require_pyarrow()
+    import pyarrow as pa
+
     if not holds_bytes(column.type):
         raise TypeError(f"expected a column of text or bytes, got {column.type}")
     array = plain_column(column)
@@ -102,15 +119,21 @@ def as_ragged(column: Any) -> tuple[Ragged, NDArray[np.bool_] | None]:
     else:
         large = array.type in (pa.large_binary(), pa.large_string())
         dtype = np.dtype(np.int64 if large else np.int32)
-        stored = np.frombuffer(buffers[1], dtype, count + 1, first * dtype.itemsize)
+        stored = np.frombuffer(
+            memoryview(buffers[1] or b""), dtype, count + 1, first * dtype.itemsize
+        )
         offsets = np.require(stored, np.int64, ["A"])
-    values = np.frombuffer(b"" if buffers[-1] is None else buffers[-1], np.uint8)
+    values = np.frombuffer(memoryview(buffers[-1] or b""), np.uint8)
     return unchecked_ragged(values, offsets), nulls_of(array)
 
 
-def from_ragged(records: Ragged, nulls: NDArray[np.bool_] | None = None, type: Any = None) -> Any:
+def from_ragged(
+    records: Ragged, nulls: NDArray[np.bool_] | None = None, type: DataType | None = None
+) -> Column:
     """An array of binary, or of another of the four types with offsets, on the same bytes."""
-    pa = require_pyarrow()
+    require_pyarrow()
+    import pyarrow as pa
+
     kind = pa.binary() if type is None else type
     records = compacted(records)
     offsets: NDArray[np.integer] = records.offsets
@@ -120,6 +143,6 @@ def from_ragged(records: Ragged, nulls: NDArray[np.bool_] | None = None, type: A
         offsets = offsets.astype(np.int32)
     valid = None
     if nulls is not None and nulls.any():
-        valid = pa.py_buffer(np.packbits(~nulls, bitorder="little"))
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(records.values)]
+        valid = pa.py_buffer(np.packbits(~nulls, bitorder="little").data)
+    buffers = [valid, pa.py_buffer(offsets.data), pa.py_buffer(records.values.data)]
     return pa.Array.from_buffers(kind, len(records), buffers)
