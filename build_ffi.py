@@ -17,8 +17,10 @@ def files(pattern: str) -> list[str]:
     return sorted(path.as_posix() for path in CSRC.rglob(pattern))
 
 
+HEADERS = ["base/job.h", "columns/index.h", "columns/text.h", "protocols/lorawan.h", "ltbulk.h"]
+
 ffi = FFI()
-ffi.cdef("".join(map(declarations, ["job.h", "index.h", "lorawan.h", "text.h", "ltbulk.h"])))
+ffi.cdef("".join(map(declarations, HEADERS)))
 ffi.cdef('extern "Python" int ltbulk_poll(void *);')
 ffi.set_source(
     "ltbulk._cffi",

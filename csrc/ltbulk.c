@@ -2,8 +2,8 @@
 #include "ltbulk.h"
 #include "backends/backends.h"
 #include "masking/masker.h"
-#include "modes/layout.h"
-#include "modes/worker.h"
+#include "walks/layout.h"
+#include "walks/worker.h"
 
 #define BLOCK_CIPHER(name, key_size, block_size)                                                   \
     {#name, key_size, block_size, LTBULK_SINGLE_BLOCK, CIPHER_##name},

@@ -5,10 +5,10 @@
 #ifndef LTBULK_H
 #define LTBULK_H
 
-#include "index.h"
-#include "job.h"
-#include "lorawan.h"
-#include "text.h"
+#include "columns/index.h"
+#include "base/job.h"
+#include "protocols/lorawan.h"
+#include "columns/text.h"
 
 struct ltbulk_cipher {
     const char *name;

@@ -11,8 +11,8 @@
 #pragma GCC optimize("no-tree-reassoc", "no-tree-ter")
 #endif
 
-#include "../cpu.h"
-#include "../kernel.h"
+#include "cpu.h"
+#include "../base/kernel.h"
 
 #if defined(LTBULK_AVX512)
 #define VECTOR_BACKENDS(X)                                                                         \

@@ -2,7 +2,7 @@
  *
  * With a key per block, expanding the keys is most of the work. A group's keys are transposed, so
  * that register j holds column j of each, and one instruction then makes the S-box step for all. */
-#include "../kernel.h"
+#include "../base/kernel.h"
 
 enum {
     AES_GROUP_SIZE = 4 * AES_KEYS_SIZE,

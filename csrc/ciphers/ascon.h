@@ -1,5 +1,5 @@
 /* The Ascon permutation (NIST SP 800-232), with a state in each 64-bit lane. */
-#include "../kernel.h"
+#include "../base/kernel.h"
 #include "../words/planes.h"
 
 /* A round has little to do in parallel, so words take turns where there are registers for them. */

@@ -2,7 +2,7 @@
 #ifndef LTBULK_BITSLICED_H
 #define LTBULK_BITSLICED_H
 
-#include "../kernel.h"
+#include "../base/kernel.h"
 
 #ifndef WORD_IS_SYMBOLIC
 #include "../words/planes.h"

@@ -1,6 +1,6 @@
 /* Fantomas, byte-sliced: word b holds byte b of WORD_SIZE blocks. This is the layout of Cruz,
  * Guimaraes and Aranha, "Efficient and secure software implementations of Fantomas". */
-#include "../kernel.h"
+#include "../base/kernel.h"
 #include "fantomas_parts.h"
 
 #ifdef WORD_HAS_AFFINE

@@ -6,7 +6,7 @@
 #ifndef LTBULK_CIRCUIT_H
 #define LTBULK_CIRCUIT_H
 
-#include "../compiler.h"
+#include "../base/compiler.h"
 
 enum gate_kind { GATE_XOR, GATE_AND, GATE_NOT };
 

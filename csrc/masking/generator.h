@@ -1,7 +1,7 @@
 /* Masks come from ChaCha20 (Bernstein, "ChaCha, a variant of Salsa20"), a block in each 32-bit
  * lane. The seed is the key, the step is the 64-bit counter and the lane's number is the nonce.
  * Masks need no order, so word i of every lane's block is left in word i of the output. */
-#include "../bytes.h"
+#include "../base/bytes.h"
 
 enum { WORDS_PER_STEP = 16 };
 

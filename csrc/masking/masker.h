@@ -2,8 +2,8 @@
 #ifndef LTBULK_MASKER_H
 #define LTBULK_MASKER_H
 
-#include "../job.h"
-#include "../kernel.h"
+#include "../base/job.h"
+#include "../base/kernel.h"
 #include "circuit.h"
 
 enum gadget_kind {

@@ -2,7 +2,7 @@
 #ifndef LTBULK_AEAD_H
 #define LTBULK_AEAD_H
 
-#include "chain.h"
+#include "../walks/chain.h"
 #include "mac.h"
 
 enum { PIECE = 16 };

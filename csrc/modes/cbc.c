@@ -1,6 +1,6 @@
 /* CBC encryption. Decryption has no chain, and is in stream.c. */
-#include "chain.h"
-#include "pkcs7.h"
+#include "../walks/chain.h"
+#include "../walks/pkcs7.h"
 
 static size_t cbc_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
     (void)ad_size;

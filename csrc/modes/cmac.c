@@ -1,6 +1,6 @@
 /* CMAC (NIST SP 800-38B). Step 0 encrypts a zero block, from which the subkeys come; each later
  * step takes a block of the message. */
-#include "chain.h"
+#include "../walks/chain.h"
 #include "mac.h"
 
 static size_t cmac_steps(const struct worker *worker, size_t data_size, size_t ad_size) {

@@ -2,8 +2,8 @@
 #ifndef LTBULK_COUNTER_H
 #define LTBULK_COUNTER_H
 
-#include "../job.h"
-#include "chunk.h"
+#include "../base/job.h"
+#include "../base/chunk.h"
 
 struct counter_layout {
     size_t lowest, size; /* where the least significant byte is, and how many there are */

@@ -2,8 +2,8 @@
 #ifndef LTBULK_MAC_H
 #define LTBULK_MAC_H
 
-#include "../secret.h"
-#include "chunk.h"
+#include "../base/secret.h"
+#include "../base/chunk.h"
 
 /* Times x, modulo x^64 + x^4 + x^3 + x + 1. */
 INLINE uint64_t double64(uint64_t x) { return x << 1 ^ (top_bit_mask(x) & 0x1b); }

@@ -1,5 +1,5 @@
 /* 64 lanes in an integer. See word.h. */
-#include "../bytes.h"
+#include "../base/bytes.h"
 
 typedef uint64_t word;
 #define WORD_SIZE 8

@@ -16,7 +16,7 @@ TRACKED := $(SHIPPED) $(LINES) -DLTBULK_TRACK_SECRETS
 MSAN := -fsanitize=memory -fsanitize-recover=memory -fno-sanitize-memory-param-retval \
 	-DLTBULK_MSAN -include tests/c/msan_intrinsics.h
 
-KERNELS := $(wildcard csrc/backends/*.c csrc/ciphers/*.c csrc/masking/*.c)
+KERNELS := $(filter-out %/cpu.c,$(wildcard csrc/backends/*.c csrc/ciphers/*.c csrc/masking/*.c))
 ABOVE_KERNELS := $(filter-out $(KERNELS),$(C_SOURCES))
 EMULATED_KERNELS := $(KERNELS:csrc/backends/avx512gfni.c=tests/c/emulated_gfni.c)
 # Where the CPU lacks GFNI, the checks that can emulate it do.

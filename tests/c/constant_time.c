@@ -8,7 +8,7 @@
 #include "controls.h"
 #include "leaks.h"
 #include "networks.h"
-#include "secret.h"
+#include "base/secret.h"
 #include "texts.h"
 #include "tracking.h"
 

@@ -1,8 +1,8 @@
 /* The keyring's index must find what a linear search finds. */
 #include "buffers.h"
-#include "column.h"
+#include "base/column.h"
 #include "fuzz_input.h"
-#include "index.h"
+#include "columns/index.h"
 #include "random.h"
 
 enum { MOST_COLUMNS = 3, MOST_IDS = 150, MOST_WIDTH = 20, RAGGED = MOST_WIDTH + 1 };

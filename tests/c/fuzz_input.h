@@ -2,7 +2,7 @@
 #ifndef CHECKS_FUZZ_INPUT_H
 #define CHECKS_FUZZ_INPUT_H
 
-#include "compiler.h"
+#include "base/compiler.h"
 
 struct input {
     const uint8_t *bytes;

@@ -2,7 +2,7 @@
  * offsets have been edited, and no edit may get past a MIC. */
 #include "backends.h"
 #include "buffers.h"
-#include "column.h"
+#include "base/column.h"
 #include "fuzz_input.h"
 #include "networks.h"
 

@@ -2,7 +2,7 @@
 #ifndef CHECKS_LEAKS_H
 #define CHECKS_LEAKS_H
 
-#include "compiler.h"
+#include "base/compiler.h"
 
 /* From benchmarks/baselines/fantomas.c. It indexes tables by its state. */
 void fantomas_bytes_decrypt(uint8_t *out, const uint8_t *in, const uint8_t *keys, size_t count);

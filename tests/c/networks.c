@@ -2,8 +2,8 @@
 
 #include "buffers.h"
 #include "controls.h"
-#include "kernel.h"
-#include "lorawan_frame.h"
+#include "base/kernel.h"
+#include "protocols/lorawan_frame.h"
 #include "random.h"
 #include "tracking.h"
 

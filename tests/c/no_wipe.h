@@ -1,5 +1,5 @@
 /* Included ahead of every file in the wiping check's control: the product, with no wiping. */
-#include "wipe.h"
+#include "base/wipe.h"
 
 #define WIPING_IS_OFF
 #define wipe(memory, size) ((void)(memory), (void)(size))

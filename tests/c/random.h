@@ -2,7 +2,7 @@
 #ifndef CHECKS_RANDOM_H
 #define CHECKS_RANDOM_H
 
-#include "compiler.h"
+#include "base/compiler.h"
 
 static inline uint64_t random_next(uint64_t *state) {
     uint64_t x = *state += UINT64_C(0x9e3779b97f4a7c15);

@@ -3,7 +3,7 @@
 #ifndef CHECKS_TRACKING_H
 #define CHECKS_TRACKING_H
 
-#include "compiler.h"
+#include "base/compiler.h"
 
 #if defined(LTBULK_MSAN)
 #include <sanitizer/msan_interface.h>

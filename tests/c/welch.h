@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "compiler.h"
+#include "base/compiler.h"
 #include "controls.h"
 
 enum { LEAST_SAMPLES = 1000, MOST_SAMPLES = 1 << 22 };

@@ -12,7 +12,7 @@
 #include "controls.h"
 #include "networks.h"
 #include "texts.h"
-#include "wipe.h"
+#include "base/wipe.h"
 
 enum { STACK_SIZE = 64 << 10, HEAP_SIZE = 4 << 20, PAINT = 0xa5 };
 

@@ -1,4 +1,4 @@
-"""Ciphers by name. The list itself is in csrc/cipher_list.h."""
+"""Ciphers by name. The list itself is in csrc/base/cipher_list.h."""
 
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal

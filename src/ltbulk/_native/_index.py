@@ -1,4 +1,4 @@
-"""The hash index from ids to rows. See csrc/index.h."""
+"""The hash index from ids to rows. See csrc/columns/index.h."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Running a cipher. See csrc/job.h."""
+"""Running a cipher. See csrc/base/job.h."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""LoRaWAN uplinks. See csrc/lorawan.h."""
+"""LoRaWAN uplinks. See csrc/protocols/lorawan.h."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Hex and base64. See csrc/text.h."""
+"""Hex and base64. See csrc/columns/text.h."""
 
 import numpy as np
 from numpy.typing import NDArray

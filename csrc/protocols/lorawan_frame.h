@@ -7,8 +7,8 @@
 #ifndef LTBULK_LORAWAN_FRAME_H
 #define LTBULK_LORAWAN_FRAME_H
 
-#include "bytes.h"
-#include "column.h"
+#include "../base/bytes.h"
+#include "../base/column.h"
 
 enum { HEADER_SIZE = 8, MIC_SIZE = 4, LONGEST_FRAME = 255, BLOCK_SIZE = 16 };
 enum { UNCONFIRMED_UPLINK = 2, CONFIRMED_UPLINK = 4 };

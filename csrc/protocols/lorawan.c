@@ -4,9 +4,9 @@
  * decrypted is what was checked. */
 #include <stdlib.h>
 
-#include "kernel.h"
+#include "../base/kernel.h"
 #include "lorawan_frame.h"
-#include "ltbulk.h"
+#include "../ltbulk.h"
 
 enum { BATCH = 1024, BURST = 32, KEY_SIZE = 16 };
 

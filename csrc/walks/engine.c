@@ -1,5 +1,5 @@
 #include "engine.h"
-#include "../bytes.h"
+#include "../base/bytes.h"
 
 /* These take about as long as so many narrow runs. */
 enum { WIDE_RUN_COST = 16, MASKED_RUN_COST = 4096 };

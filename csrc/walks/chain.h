@@ -5,7 +5,7 @@
 #ifndef LTBULK_CHAIN_H
 #define LTBULK_CHAIN_H
 
-#include "chunk.h"
+#include "../base/chunk.h"
 #include "worker.h"
 
 struct chain {

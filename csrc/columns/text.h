@@ -5,7 +5,7 @@
 #ifndef LTBULK_TEXT_H
 #define LTBULK_TEXT_H
 
-#include "job.h"
+#include "../base/job.h"
 
 enum ltbulk_encoding { LTBULK_HEX, LTBULK_BASE64 };
 

@@ -5,8 +5,8 @@
 #ifndef LTBULK_RECORDS_H
 #define LTBULK_RECORDS_H
 
-#include "../bytes.h"
-#include "../column.h"
+#include "../base/bytes.h"
+#include "../base/column.h"
 
 enum { AEAD_TAG_SIZE = 16 };
 

@@ -1,9 +1,9 @@
 /* Works on up to eight characters at a time, one in each byte of an integer, the first lowest. */
 #include "text.h"
-#include "bytes.h"
-#include "column.h"
-#include "secret.h"
-#include "wipe.h"
+#include "../base/bytes.h"
+#include "../base/column.h"
+#include "../base/secret.h"
+#include "../base/wipe.h"
 
 #define MALFORMED SIZE_MAX
 

@@ -6,7 +6,7 @@
  * A loop over a ragged record's few blocks would end with a mispredicted branch, which costs more
  * than the cipher. So those records are copied in bursts that cover most of them at once, and what
  * spills over is overwritten by the next piece. */
-#include "counter.h"
+#include "../modes/counter.h"
 #include "pkcs7.h"
 #include "worker.h"
 

@@ -1,9 +1,9 @@
 /* Open addressing with linear probing. Nearly every probe misses the cache, so ids go through in
  * batches: each pass asks for the memory that the next will read. */
 #include "index.h"
-#include "bytes.h"
-#include "column.h"
-#include "lookahead.h"
+#include "../base/bytes.h"
+#include "../base/column.h"
+#include "../base/lookahead.h"
 
 /* Probing starts at the first slot of a cache line, so nearly every id is found in it. */
 enum { BATCH = 64, BUCKET = CACHE_LINE / sizeof(struct ltbulk_slot) };

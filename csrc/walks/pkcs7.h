@@ -2,8 +2,8 @@
 #ifndef LTBULK_PKCS7_H
 #define LTBULK_PKCS7_H
 
-#include "../secret.h"
-#include "chunk.h"
+#include "../base/secret.h"
+#include "../base/chunk.h"
 
 /* The last block, from the `size` bytes that are left over. */
 INLINE chunk pkcs7_last_block(const uint8_t *bytes, size_t size, const uint8_t *end,

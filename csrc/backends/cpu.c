@@ -1,5 +1,5 @@
 #include "cpu.h"
-#include "compiler.h"
+#include "../base/compiler.h"
 
 #if defined(LTBULK_X86)
 

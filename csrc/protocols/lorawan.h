@@ -2,8 +2,8 @@
 #ifndef LTBULK_LORAWAN_H
 #define LTBULK_LORAWAN_H
 
-#include "index.h"
-#include "job.h"
+#include "../columns/index.h"
+#include "../base/job.h"
 
 /* The arrays have an entry for each id of the index, and must not change. */
 struct ltbulk_devices {

@@ -2,7 +2,7 @@
 #ifndef LTBULK_CHUNK_H
 #define LTBULK_CHUNK_H
 
-#include "../bytes.h"
+#include "bytes.h"
 
 enum { CHUNK_SIZE = 16 };
 

@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-#include "../kernel.h"
-#include "../wipe.h"
+#include "../base/kernel.h"
+#include "../base/wipe.h"
 
 struct scratch {
     uint8_t *block, *start;

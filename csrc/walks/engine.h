@@ -4,8 +4,8 @@
 #ifndef LTBULK_ENGINE_H
 #define LTBULK_ENGINE_H
 
-#include "../job.h"
-#include "../kernel.h"
+#include "../base/job.h"
+#include "../base/kernel.h"
 #include "scratch.h"
 
 /* The engine's rows can be read and written this far outside their lanes, which lets the modes

@@ -5,7 +5,7 @@
 #ifndef LTBULK_INDEX_H
 #define LTBULK_INDEX_H
 
-#include "job.h"
+#include "../base/job.h"
 
 struct ltbulk_slot {
     uint64_t hash;
