@@ -40,7 +40,9 @@ def decrypt(df: DataFrame, job: Decryptor) -> DataFrame:
         raise TypeError(f"job must be a Decryptor, got {describe(job)}")
     if not hasattr(df, "mapInArrow"):
         raise TypeError(f"df must be a Spark DataFrame, got {describe(df)}")
-    pickle.dumps(job._opener)  # refuses a Keyring now, and not from deep inside Spark
+    pickle.dumps(
+        job.__getstate__()["keywords"]
+    )  # refuses a Keyring now, and not from deep inside Spark
     given = df.schema
     added = list(job.schema(to_arrow_schema(given)))[len(given) :]
     if str(df.sparkSession.conf.get("spark.sql.caseSensitive")).lower() != "true":

@@ -16,7 +16,7 @@ _LOWER = r"[^\W\dA-Z_\x80-\xff]"
 #: A word, unless hex digits alone spell it; else any one character but a separator.
 _PIECE = re.compile(rf"(?![A-Fa-f]+(?![^\W\d_]))(?:[A-Z]?{_LOWER}+|[A-Z]+(?!{_LOWER}))|[^ _.,:/-]")
 #: The base64 of 10, 16 or 32 bytes now and then falls into words by chance.
-_BASE64 = re.compile(r"(?=.*[a-z].*[A-Z])((.{13}|.{21})[AQgw]|.{42}[AEIMQUYcgkosw048])")
+_BASE64 = re.compile(r"(?![a-z_]+$)((.{13}|.{21})[AQgw]|.{42}[AEIMQUYcgkosw048])")
 
 
 def describe(value: object) -> str:

@@ -152,7 +152,7 @@ def _naming(location: Location) -> Iterator[None]:
     except FileExistsError:
         raise _taken(location) from None
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(location)) from None
+        raise OSError(error.errno, error.strerror, location.path) from None
 
 
 def _open_nameless(folder: str) -> int | None:

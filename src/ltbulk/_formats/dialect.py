@@ -6,7 +6,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .headers import Request, looks_like_name, show_name
+from .._base.describe import is_name, quoted
+from .headers import Request
 from .lines import Block
 from .locations import Location
 
@@ -44,11 +45,11 @@ def find_header(top: Block, request: Request, location: Location) -> Header:
     if nearest is None and all(map(is_blank, lines)):
         raise ValueError(f"{location}: there is no header: the file is empty or starts blank")
     if nearest is None or (
-        request.required and best[0] == 0 and not all(map(looks_like_name, nearest.cells))
+        request.required and best[0] == 0 and not all(map(is_name, nearest.cells))
     ):
         raise ValueError(
             f"{location}: there is no header: none of the first {MAX_HEADER_LINE:,} lines names "
-            f"the columns {', '.join(map(show_name, request.required))}. Add a line that does, "
+            f"the columns {', '.join(map(quoted, request.required))}. Add a line that does, "
             "or give the names that the file uses"
         )
     if len(nearest.cells) > MAX_COLUMNS:

@@ -1,12 +1,12 @@
 """Finds the requested columns among a file's own, and names them safely in messages."""
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from .._base.describe import is_name, quoted
+
 _MOST_LISTED = 30
-_WORD = re.compile(r"([A-Z]?[a-z]+([A-Z]{1,2}[a-z]{2,})*[A-Z]{0,3}|[A-Z]*)\d{0,3}")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Request:
             ]
             if len(found) > 1:
                 raise ValueError(
-                    f"{where}: the column {show_name(name)} is ambiguous: it could be "
-                    f"{' or '.join(map(show_name, found[:_MOST_LISTED]))}. Rename all but one. "
+                    f"{where}: the column {quoted(name)} is ambiguous: it could be "
+                    f"{' or '.join(map(quoted, found[:_MOST_LISTED]))}. Rename all but one. "
                     f"The file's columns are {_listed(header)}"
                 )
             if found:
@@ -52,34 +52,20 @@ class Request:
         return [at for at, own in enumerate(header) if not self.only or own in names.values()]
 
 
-def looks_like_name(text: str) -> bool:
-    """False for what could be a key or other data, as in a file that has no header."""
-    if len(text) > 64 or re.fullmatch(r"(?i)(0x|[\W_])*([0-9a-f](0x|[\W_])*){8,}", text):
-        return False
-    spelled = re.sub(r"[^\W\x00-\x7f]", "x", text.strip())
-    if re.search(r"[=+]|^[\W_]*\d", spelled):
-        return False
-    return len(spelled) < 8 or all(map(_WORD.fullmatch, re.split(r"[\W_]+", spelled)))
-
-
-def show_name(name: str) -> str:
-    return repr(name) if looks_like_name(name) else f"<{len(name)} characters, not shown>"
-
-
 def _plain(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
 def _listed(header: Sequence[str]) -> str:
-    shown = ", ".join(map(show_name, header[:_MOST_LISTED])) or "none"
+    shown = ", ".join(map(quoted, header[:_MOST_LISTED])) or "none"
     more = len(header) - _MOST_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def _with_suggestion(name: str, header: Sequence[str]) -> str:
-    choices = {_plain(own): own for own in header if own.strip() and looks_like_name(own)}
+    choices = {_plain(own): own for own in header if own.strip() and is_name(own)}
     wanted = _plain(name)
     nearest = difflib.get_close_matches(wanted, choices, n=1) or [
         own for own in choices if wanted in own or own in wanted.split("_")
     ]
-    return show_name(name) + (f" (did you mean {choices[nearest[0]]!r}?)" if nearest else "")
+    return quoted(name) + (f" (did you mean {choices[nearest[0]]!r}?)" if nearest else "")

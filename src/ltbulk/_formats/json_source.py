@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.json
 from numpy.typing import NDArray
 
-from .headers import Request, show_name
+from .._base import describe
+from .headers import Request
 from .json_types import FieldTypes, ShapeChanged, unusual_numbers
 from .lines import LineNumbers, TextFile
 from .locations import Location
@@ -108,7 +109,7 @@ class JsonSource:
 
     def _shape_changed(self, place: str, name: str) -> ValueError:
         return ValueError(
-            f"{self._location}, {place}: the field {show_name(name)} changes its type in a way "
+            f"{self._location}, {place}: the field {describe.quoted(name)} changes its type in a way "
             "that no column can hold. Give it one type in every row"
         )
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.fs
+
+from .._base.describe import is_name
 
 _FORMATS = {
     ".parquet": "parquet",
@@ -32,11 +33,19 @@ _S3_PARTS = re.compile(r"(?P<login>[^/:@]*:[^@]*@|[^/@]*@)?(?P<path>[^?]*)(?P<op
 class Location:
     """A file or folder, which need not exist. `str` shows it without credentials."""
 
-    filesystem: Any = field(repr=False, hash=False)
+    filesystem: pyarrow.fs.FileSystem = field(repr=False, hash=False)
     path: str
+    typed: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
-        return self.path if self.is_local else f"s3://{self.path}"
+        if not self.is_local:
+            return f"s3://{self.path}"
+        typed, known = self.typed or self.path, self.path
+        while not os.path.lexists(known) and known != os.path.dirname(known):
+            known = os.path.dirname(known)
+        if self.format or is_name(self.path[len(known) :]):
+            return typed
+        return f"<{len(typed)} characters, not shown>"
 
     @property
     def is_local(self) -> bool:
@@ -53,8 +62,7 @@ class Location:
     @property
     def format(self) -> str | None:
         """What the extension stands for, or None."""
-        found = _FORMATS.get(os.path.splitext(self.name.lower().removesuffix(".gz"))[1])
-        return None if self.gzipped and found not in _TEXT_FORMATS else found
+        return format_of(self.name)
 
     @property
     def is_text(self) -> bool:
@@ -71,7 +79,15 @@ class Location:
 
     def child(self, name: str) -> Location:
         """The file `name` in this folder."""
-        return replace(self, path=f"{self.path.rstrip('/')}/{name}")
+        typed = os.path.join(self.typed, name) if self.typed else ""
+        return Location(self.filesystem, f"{self.path.rstrip('/')}/{name}", typed)
+
+
+def format_of(where: str) -> str | None:
+    """What the extension of a path or an address stands for, or None."""
+    name = (where.partition("?")[0] if _SCHEME.match(where) else where).lower()
+    found = _FORMATS.get(os.path.splitext(name.removesuffix(".gz"))[1])
+    return None if name.endswith(".gz") and found not in _TEXT_FORMATS else found
 
 
 def locate(where: str | os.PathLike[str]) -> Location:
@@ -81,7 +97,7 @@ def locate(where: str | os.PathLike[str]) -> Location:
         raise ValueError("the location is empty; give a path or an s3:// address")
     scheme = _SCHEME.match(text)
     if scheme is None:
-        return Location(pyarrow.fs.LocalFileSystem(), _absolute(text))
+        return Location(pyarrow.fs.LocalFileSystem(), _absolute(text), text)
     if scheme[1].lower() in ("s3", "s3a"):
         return _locate_in_s3(text[scheme.end() :])
     if scheme[1].lower() == "file":

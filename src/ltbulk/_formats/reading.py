@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.fs
 
 from .._arrow import as_ragged
+from .._base.describe import quoted
 from .columnar_sources import BATCH_ROWS, ArrowSource, ParquetSource
 from .csv_source import CsvSource
-from .headers import Request, show_name
+from .headers import Request
 from .json_source import JsonSource
 from .locations import Location
 
@@ -102,7 +103,7 @@ class Reader:
             if (sizes > MAX_RECORD_BYTES).any():
                 row = self._rows + int((sizes > MAX_RECORD_BYTES).argmax())
                 raise ValueError(
-                    f"{self._location}, {self.place(row)}: the value of {show_name(name)} is "
+                    f"{self._location}, {self.place(row)}: the value of {quoted(name)} is "
                     f"longer than the limit of {MAX_RECORD_BYTES >> 20} MiB for a record. "
                     "Remove the row, or use the array functions, which have no limit"
                 )

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from .._arrays.text import ENCODINGS, decode
-from .._arrow import as_ragged, holds_bytes, plain_column
-from .._base.describe import is_name
+from .._arrow import Column, as_ragged, holds_bytes, plain_column
+from .._base.describe import quoted
+from .._base.message import Message
 from .._base.options import one_of
 from .._base.ragged import Ragged, compacted
-from .._formats.headers import show_name
-from .._formats.locations import Location, locate
+from .._formats.locations import Location, format_of, locate
 from .._formats.reading import open_table
 from .index import IdIndex
 
@@ -36,9 +35,9 @@ class KeyFile:
     """
 
     location: Location
-    ids: list[Any]
+    ids: list[Column]
     keys: dict[str, NDArray[np.uint8]]
-    numbers: dict[str, Any]
+    numbers: dict[str, Column]
     from_text: bool
     place: Callable[[int], str]
 
@@ -61,6 +60,23 @@ class KeyFile:
         return f"<KeyFile of {len(self.ids[0])} rows>"
 
 
+def names_a_file(location: str) -> bool:
+    """The one test of whether the text that was given for keys may be printed or pickled.
+
+    Anything else could be a key, in any of the ways that keys are written.
+    """
+    return format_of(location) is not None or os.path.lexists(os.path.expanduser(location))
+
+
+def unknown_key_file() -> ValueError:
+    return ValueError(
+        Message(
+            "{keys} must name a key file, such as keys.csv. What was given does not exist and has "
+            "no table format's extension, so it looks like a key and is not shown"
+        )
+    )
+
+
 def read_key_file(
     location: str | os.PathLike[str],
     ids: Sequence[str],
@@ -78,8 +94,8 @@ def read_key_file(
         numbers: Further columns to read, if the file has them.
     """
     one_of("key_encoding", encoding, ENCODINGS)
-    if not is_name(os.fsdecode(location)) and not locate(location).format:
-        raise ValueError("location must name a key file, got what looks like a key")
+    if not names_a_file(os.fsdecode(location)):
+        raise unknown_key_file()
     source = locate(location)
     with open_table(source, [*ids, *keys], only=True, optional=numbers) as reader:
         table = pa.Table.from_batches(reader, reader.schema)
@@ -102,14 +118,14 @@ def read_key_file(
 
 @dataclass(frozen=True, repr=False)
 class _Column:
-    values: Any
+    values: Column
     name: str
     location: Location
     place: Callable[[int], str]
 
     def error(self, row: int, what: str, problem: str) -> ValueError:
         return ValueError(
-            f"{self.location}, {self.place(row)}: the {what} in column {show_name(self.name)} "
+            f"{self.location}, {self.place(row)}: the {what} in column {quoted(self.name)} "
             f"{problem}"
         )
 
@@ -117,7 +133,7 @@ class _Column:
         return max(0, int(pc.index(self.values.is_valid(), True).as_py()))
 
 
-def _checked_ids(column: _Column) -> Any:
+def _checked_ids(column: _Column) -> Column:
     ids = column.values
     whole = pa.types.is_integer(ids.type) or (pa.types.is_decimal(ids.type) and not ids.type.scale)
     if column.location.is_text and ids.type in _TEXT:
@@ -171,7 +187,7 @@ def _checked_keys(column: _Column, encoding: str, key_size: int | None) -> NDArr
     return table
 
 
-def _type_name(kind: Any) -> str:
+def _type_name(kind: pa.DataType) -> str:
     """A struct's own name would list its fields, which come from the file."""
     return str(kind).partition("<")[0]
 

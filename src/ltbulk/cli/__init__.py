@@ -6,25 +6,19 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from . import _decrypt, _identify, _sample
-from . import _info as _machine
+from .._base.message import Message
+from . import _bench, _decrypt, _identify, _info, _sample, _selftest
 from ._messages import explain, say
 from ._parser import Parser, UsageError
 
 __all__ = ["main"]
 
 #: Each adds a subcommand, whose ``run`` takes the parsed arguments and returns the exit code.
-_COMMANDS = (
-    _decrypt.add,
-    _sample.add,
-    _identify.add,
-    _machine.add_info,
-    _machine.add_selftest,
-    _machine.add_bench,
-)
+_COMMANDS = (_decrypt, _sample, _identify, _info, _selftest, _bench)
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130
+_READER_LEFT = 141
 
 _EPILOG = """\
 examples:
@@ -44,10 +38,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("ltbulk: interrupted; no partial file is left")
         return _INTERRUPTED
+    except BrokenPipeError:  # as after `| head -1`: the reader has all that it wants
+        sys.stdout = None
+        return _READER_LEFT
     except UsageError as error:
-        say(str(error), words)
+        say(str(error))
     except Exception as error:
-        say(f"ltbulk: error: {explain(error)}", words)
+        say(Message("ltbulk: error: {}", explain(error)))
     try:
         sys.stdout.flush()
     except OSError:
@@ -62,9 +59,9 @@ def _run(words: list[str]) -> int:
         description="Decrypt sensor data in bulk, when every device has its own key.",
         epilog=_EPILOG,
     )
-    parser.add_argument("--version", action="version", version=f"ltbulk {_machine.version()}")
-    for add in _COMMANDS:
-        add(parser)
+    parser.add_argument("--version", action="version", version=f"ltbulk {_info.version()}")
+    for command in _COMMANDS:
+        command.add(parser)
     if not words:
         raise UsageError(parser.format_help().rstrip())
     try:

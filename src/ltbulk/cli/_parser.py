@@ -9,10 +9,11 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from .._base.describe import is_name
+
 _ECHO = re.compile(
     r"(invalid choice|ignored explicit argument).*?( \(choose from [^()]*\))?$", re.S
 )
-_OPTION_NAME = re.compile(r"-[a-zA-Z]|--[a-z][a-z_-]{0,24}")
 
 
 class UsageError(Exception):
@@ -24,17 +25,17 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **options
         )
-        self._commands: Any = None
+        self._commands: argparse._SubParsersAction[Parser] | None = None
 
     def add_command(
-        self, name: str, run: Callable[[argparse.Namespace], int], summary: str, **options: Any
+        self, name: str, run: Callable[[argparse.Namespace], int], summary: str, **options: str
     ) -> "Parser":
         if self._commands is None:
             self._commands = self.add_subparsers(
                 title="commands", metavar="COMMAND", required=True, prog=self.prog
             )
         options.setdefault("description", f"{summary[0].upper()}{summary[1:]}.")
-        command: Parser = self._commands.add_parser(name, help=summary, **options)
+        command = self._commands.add_parser(name, help=summary, **options)  # type: ignore[arg-type]
         command.set_defaults(run=run)
         return command
 
@@ -47,7 +48,7 @@ class Parser(argparse.ArgumentParser):
         arguments, leftovers = super().parse_known_args(args, namespace)
         for word in leftovers:
             name = word.partition("=")[0]
-            if _OPTION_NAME.fullmatch(name):
+            if re.fullmatch(r"-[a-zA-Z]|--[a-z_-]+", name) and is_name(name):
                 close = difflib.get_close_matches(name, self._option_string_actions, 1)
                 self.error(f"unknown option {name}{f'; did you mean {close[0]}?' if close else ''}")
         if leftovers:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from pyarrow.fs import FileSelector, FileType
 
+from .._base.message import Message
 from .._formats import atomic
 from .._formats.locations import Location
 
@@ -63,9 +64,9 @@ def plan(
         elif overwrite:
             result.tasks.append(task)
         else:
-            advice = ", or --resume to keep finished files" if is_folder else ""
+            advice = Message(", or {resume} to keep finished files" if is_folder else "")
             raise FileExistsError(
-                f"{task.target} already exists; give --overwrite to replace it{advice}"
+                Message("{} already exists; give {overwrite} to replace it{}", task.target, advice)
             )
     return result
 
@@ -147,7 +148,7 @@ def _walk(root: Location, prefix: str, seen: set[Hashable]) -> Iterator[tuple[st
 
 
 def _parent(location: Location) -> Location:
-    return replace(location, path=posixpath.dirname(location.path))
+    return Location(location.filesystem, posixpath.dirname(location.path))
 
 
 def _with_ancestors(location: Location) -> Iterator[Location]:

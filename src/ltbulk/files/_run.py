@@ -1,4 +1,4 @@
-"""Streams files through a Decryptor: one thread reads, the caller's decrypts, a third writes."""
+"""Streams files through a job: one thread reads, the caller's decrypts, a third writes."""
 
 import collections
 import contextlib
@@ -6,16 +6,17 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .._base.errors import Status
+from .._base.message import Message, message_of
 from .._formats import atomic
 from .._formats.reading import Reader, open_table
 from .._formats.writing import Style, Write, create_table
-from ..tables._decryptor import Decryptor
+from ..tables._job import TableJob
+from ._causes import likely_causes
 from ._plan import Plan, Task
 
 #: Batches that may wait between two threads. This is what bounds memory.
@@ -46,30 +47,33 @@ class Summary:
 
 
 def decrypt_files(
-    job: Decryptor,
+    job: TableJob,
     plan: Plan,
     *,
     spreadsheet_safe: bool = False,
     progress: Progress = lambda share, rows: None,
 ) -> Summary:
-    summary = Summary(job._authenticates)
-    first: tuple[Decryptor, pa.RecordBatch] | None = None
+    summary = Summary(job.scheme.authenticates)
+    first: tuple[pa.RecordBatch, dict[str, str]] | None = None
     total, done = sum(task.size for task in plan.tasks) or 1, 0
     for task in plan.tasks:
-        with open_table(task.source, job._columns) as reader, _reading_ahead(reader) as batches:
-            renamed = job._renamed(reader.names)
-            with _writing(renamed, reader.schema, task, plan.overwrite, spreadsheet_safe) as write:
+        with open_table(task.source, job.columns) as reader, _reading_ahead(reader) as batches:
+            with _writing(job, reader, task, plan.overwrite, spreadsheet_safe) as write:
                 for batch, share in batches:
-                    result = renamed(batch)
-                    write(result)
-                    summary.counts.update(_count(result.column(renamed._status_name)))
+                    added = job.decrypt(job.batch(batch, reader.names))
+                    write(
+                        pa.record_batch(
+                            [*batch.columns, *added], schema=job.schema(batch.schema, reader.names)
+                        )
+                    )
+                    summary.counts.update(_count(added[-1]))
                     if first is None and batch.num_rows:
-                        first = renamed, batch.slice(0, _SAMPLE_ROWS)
+                        first = batch.slice(0, _SAMPLE_ROWS), reader.names
                     progress((done + share * task.size) / total, summary.rows)
         done += task.size
         summary.files += 1
     if first is not None and summary.failed:
-        summary.diagnosis = first[0]._diagnose(first[1], summary.counts)
+        summary.diagnosis = likely_causes(job, job.batch(*first), summary.counts)
     return summary
 
 
@@ -93,7 +97,7 @@ def _reading_ahead(reader: Reader) -> Iterator[Iterable[tuple[pa.RecordBatch, fl
     """The batches, each with the share of the file that had been read by then."""
     batches = ((batch, reader.progress()) for batch in reader)
 
-    def take() -> Any:
+    def take() -> tuple[pa.RecordBatch, float] | None:
         waiting.append(thread.submit(next, batches, None))
         return waiting.popleft().result()
 
@@ -106,17 +110,17 @@ def _reading_ahead(reader: Reader) -> Iterator[Iterable[tuple[pa.RecordBatch, fl
 
 @contextlib.contextmanager
 def _writing(
-    job: Decryptor, source_schema: pa.Schema, task: Task, overwrite: bool, spreadsheet_safe: bool
+    job: TableJob, reader: Reader, task: Task, overwrite: bool, spreadsheet_safe: bool
 ) -> Iterator[Write]:
     """Gives a function that queues a batch. A failure to write surfaces in a later call."""
     try:
-        schema = job.schema(source_schema)
+        schema = job.schema(reader.schema, reader.names)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{task.source}: {error}") from None
-    job._load()
+        raise ValueError(Message("{}: {}", task.source, message_of(error))) from None
+    job.scheme.load()
     if task.target.is_local:
         atomic.make_folder(os.path.dirname(task.target.path))
-    style = Style(spreadsheet_safe, job._columns, [job._status_name])
+    style = Style(spreadsheet_safe, list(reader.names.values()), [job.added[-1].name])
     waiting: collections.deque[Future[object]] = collections.deque()
 
     def queue(batch: pa.RecordBatch) -> None:

@@ -4,7 +4,6 @@ Devices mostly send messages of one size, so each step has a short cut for cells
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._arrow import as_ragged, from_ragged
 from .._base.ragged import Ragged, unchecked_ragged
-from ._faults import Faults
+from ._batch import Faults
 
 Rows = NDArray[np.uint8]
 #: An ``(n, width)`` array, or cells of any lengths.
@@ -46,7 +45,7 @@ def _gather(values: NDArray[np.uint8], starts: NDArray[np.int64], width: int) ->
     if not 0 < width <= len(values):
         return np.zeros((len(starts), width), np.uint8)
     last = len(values) - width
-    windows: NDArray[Any] = np.ndarray((last + 1,), f"V{width}", values.data, strides=(1,))
+    windows: NDArray[np.void] = np.ndarray((last + 1,), f"V{width}", values.data, strides=(1,))
     gathered: Rows = windows[starts.clip(0, last)].view(np.uint8)
     return gathered.reshape(len(starts), width)
 

@@ -1,26 +1,24 @@
 """``fields``: numbers that lie packed at the start of each plaintext."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
+from .._arrow import Column
 from .._base.describe import quoted
-from .._base.options import split_list
+from .._base.message import Message
+from .._base.options import must, split_list
 from .._base.ragged import Ragged
+from ._batch import Faults
 from ._cells import leading
-from ._faults import Faults
 from ._numbers import NUMBER_FORMS, number_type
 
 
-def _parse_field(text: str) -> tuple[str, np.dtype[Any]]:
+def _parse_field(text: str) -> tuple[str, np.dtype[np.number]]:
     name, _, form = (piece.strip() for piece in text.rpartition(":"))
     dtype = number_type(form)
     if not name or dtype is None:
-        raise ValueError(
-            f"each of fields must be NAME:NUMBER, where NUMBER is {NUMBER_FORMS}; "
-            f"got {quoted(text)}"
-        )
+        wanted = f"be NAME:NUMBER, where NUMBER is {NUMBER_FORMS}"
+        raise ValueError(Message("each of {}", must("fields", wanted, quoted(text))))
     return name, dtype
 
 
@@ -31,7 +29,7 @@ class Fields:
         self.types = [(name, pa.from_numpy_dtype(d.newbyteorder("="))) for name, d in fields]
         self.size = sum(dtype.itemsize for dtype in self._dtypes)
 
-    def read(self, plaintext: Ragged, faults: Faults) -> list[pa.Array]:
+    def read(self, plaintext: Ragged, faults: Faults) -> list[Column]:
         if not self._dtypes:
             return []
         rows, at, arrays = leading(plaintext, self.size), 0, []

@@ -1,136 +1,93 @@
-"""Where a job's keys come from, and loading them once in each process."""
+"""Where rows get their keys. A source answers one question: which key does each row use?"""
 
-import os
-import threading
-from collections import OrderedDict
-from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._arrays.cipher import Cipher
-from .._base.describe import describe, is_name
-from .._formats.locations import locate
-from .._keys import key_file as _keyfile
+from .._arrow import BYTES, Holds
+from .._base.message import Message
+from .._base.options import must, split_list
+from .._keys import key_file
+from .._options import Options
 from ..keyring import Keyring
+from ._batch import Batch
+from ._cells import Rows
+from ._columns import Need
+from ._key_store import keys_from_file
 from ._matching import DeviceKeys
 
-#: A worker keeps the keys of this many of the jobs that it was sent.
-_JOBS_PER_WORKER = 4
 
-Keys = TypeVar("Keys", covariant=True)
-
-
-class KeyReader(Protocol[Keys]):
-    """Says how a key file is read, and can be pickled."""
-
-    def read(self, location: str) -> Keys: ...
+class RowKeys(NamedTuple):
+    tables: Mapping[str, Rows]  # one for each kind of key that the scheme asked for
+    index: NDArray[np.int64]  # each row's place in them, or -1
 
 
-class KeyColumns(NamedTuple):
-    ids: Sequence[str]
-    keys: Sequence[str]
-    encoding: str
-    cipher: Cipher
+class KeySource(Protocol):
+    #: The input columns that it reads.
+    needs: list[Need]
 
-    def read(self, location: str) -> DeviceKeys:
-        size = self.cipher.key_size
-        file = _keyfile.read_key_file(
-            location, self.ids, self.keys, encoding=self.encoding, key_size=size
-        )
-        return DeviceKeys(file.index(), file.keys, file.place, trimmed=file.from_text)
+    def load(self) -> object:
+        """Reads what it must, unless it has already."""
+
+    def keys_for(self, batch: Batch) -> RowKeys:
+        """Each row's keys. Rows that have none are flagged in the batch."""
 
 
-class KeyringSource:
-    def __init__(self, ring: Keyring, columns: KeyColumns) -> None:
-        cipher, index = columns.cipher, ring._index
-        if len(columns.keys) > 1:
-            raise ValueError(
-                "keys must be a key file's location when mac_key names a column of it, "
-                "got a Keyring, which has one key for each id"
+def key_source(
+    options: Options, cipher: Cipher, names: Sequence[str], sent_as: bytes | None
+) -> KeySource:
+    """The source that the options ask for, of keys that a key file would hold under ``names``."""
+    return ById(options, cipher, names, sent_as)
+
+
+class ById:
+    """Looks each row's id up in a keyring or a key file."""
+
+    def __init__(
+        self, options: Options, cipher: Cipher, names: Sequence[str], sent_as: bytes | None
+    ) -> None:
+        self.ids = split_list("id", options.id)
+        listed = self.ids if options.key_id is None else split_list("key_id", options.key_id)
+        if len(listed) != len(self.ids):
+            wanted = Message("name {} column(s), as {id} does", len(self.ids))
+            raise ValueError(must("key_id", wanted, len(listed)))
+        advice = "; floats cannot hold every id, so use nullable integers or text"
+        self.needs = [Need("id", name, (Holds.INTEGERS, *BYTES), advice) for name in self.ids]
+
+        def read(location: str) -> DeviceKeys:
+            file = key_file.read_key_file(
+                location, listed, names, encoding=options.key_encoding, key_size=cipher.key_size
             )
-        if len(columns.ids) != len(index.columns):
-            raise ValueError(
-                f"id must name {len(index.columns)} column(s), as the Keyring's ids have, "
-                f"got {len(columns.ids)}"
-            )
-        if len(ring) and ring.keys.shape[1] != cipher.key_size:
-            raise ValueError(
-                f"keys must have {cipher.key_size} bytes each for {cipher.name}, "
-                f"got {ring.keys.shape[1]}"
-            )
-        self._ring = ring
-        table = ring.keys.reshape(len(ring), cipher.key_size)
-        self._keys = DeviceKeys(index, {columns.keys[0]: table}, "row {}".format)
+            return DeviceKeys(file.index(), file.keys, file.place, trimmed=file.from_text)
+
+        self._load: Callable[[], DeviceKeys]
+        if isinstance(options.keys, Keyring):
+            keys = _from_keyring(options.keys, cipher, names, len(self.ids))
+            self._load = lambda: keys
+        else:
+            self._load = keys_from_file(options.keys, read, "Keyring", sent_as)
 
     def load(self) -> DeviceKeys:
-        return self._keys
+        return self._load()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._ring.__reduce__()  # which refuses, and says what to do
-
-
-class FileSource(Generic[Keys]):
-    """Pickles as its location, and a random name by which a worker knows it again."""
-
-    def __init__(self, location: str, columns: KeyReader[Keys], name: bytes) -> None:
-        self._location, self._columns, self._name = location, columns, name
-        self._keys: Keys | None = None
-        self._lock = threading.Lock()
-
-    def load(self) -> Keys:
-        with self._lock:
-            if self._keys is None:
-                self._keys = self._read()
-            return self._keys
-
-    def _read(self) -> Keys:
-        return self._columns.read(self._location)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return SentSource, (self._location, self._columns, self._name)
+    def keys_for(self, batch: Batch) -> RowKeys:
+        keys = self.load()
+        return RowKeys(keys.tables, keys.find([batch.columns[n] for n in self.ids], batch.faults))
 
 
-class SentSource(FileSource[Keys]):
-    """An unpickled source. Engines unpickle a job for every task, so its copies share the keys."""
-
-    def _read(self) -> Keys:
-        version = self._file_version()
-        with _received_lock:
-            known = _received.get(self._name)
-            if known is None or known.version != version:
-                source = FileSource(self._location, self._columns, self._name)
-                known = _received[self._name] = _Received(version, source)
-            _received.move_to_end(self._name)
-            if len(_received) > _JOBS_PER_WORKER:
-                _received.popitem(last=False)
-        keys: Keys = known.source.load()
-        return keys
-
-    def _file_version(self) -> tuple[object, ...]:
-        location = locate(self._location)
-        info = location.filesystem.get_file_info(location.path)
-        return location.path, info.size, info.mtime_ns
-
-
-class _Received(NamedTuple):
-    version: tuple[object, ...]
-    source: FileSource[Any]
-
-
-_received: OrderedDict[bytes, _Received] = OrderedDict()
-_received_lock = threading.Lock()
-
-
-def file_source(keys: object, columns: KeyReader[Keys], alternative: str) -> FileSource[Keys]:
-    expected = f"keys must be a {alternative} or a key file's location"
-    if not isinstance(keys, (str, os.PathLike)):
-        raise TypeError(f"{expected}, got {describe(keys)}")
-    # Refused here already, or it would show in pickles.
-    if not is_name(location := os.fsdecode(keys)) and not locate(location).format:
-        raise ValueError(f"{expected}, got what looks like a key")
-    return FileSource(location, columns, os.urandom(16))
-
-
-def key_source(keys: object, columns: KeyColumns) -> KeyringSource | FileSource[DeviceKeys]:
-    if isinstance(keys, Keyring):
-        return KeyringSource(keys, columns)
-    return file_source(keys, columns, "Keyring")
+def _from_keyring(ring: Keyring, cipher: Cipher, names: Sequence[str], ids: int) -> DeviceKeys:
+    index, size = ring._index, ring.keys.shape[1]
+    if len(names) > 1:
+        wanted = Message("be a key file's location when {mac_key} names a column of it")
+        raise ValueError(must("keys", wanted, "a Keyring, which has one key for each id"))
+    if ids != len(index.columns):
+        raise ValueError(
+            must("id", f"name {len(index.columns)} column(s), as the Keyring's ids have", ids)
+        )
+    if len(ring) and size != cipher.key_size:
+        raise ValueError(must("keys", f"have {cipher.key_size} bytes each for {cipher.name}", size))
+    table = ring.keys.reshape(len(ring), cipher.key_size)
+    return DeviceKeys(index, {names[0]: table}, "row {}".format)

@@ -2,19 +2,28 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, nulls_of, plain_column
+from .._arrow import (
+    BYTES,
+    AnyColumn,
+    Column,
+    Holds,
+    as_ragged,
+    from_ragged,
+    holds,
+    nulls_of,
+    plain_column,
+)
 from .._base.errors import Status
 from .._base.ragged import Ragged
 from .._keys.index import IdIndex
+from ._batch import Faults
 from ._cells import Rows, sizes
-from ._faults import Faults
 from ._numbers import read_integers, read_numbers
 
 #: For each column of an id, whether the keys' text is read as numbers. Such a column is indexed as
@@ -22,13 +31,13 @@ from ._numbers import read_integers, read_numbers
 _Reading = tuple[bool, ...]
 
 
-def as_arrow(column: NDArray[Any] | Ragged) -> pa.Array:
+def as_arrow(column: NDArray[np.integer] | Ragged) -> Column:
     if isinstance(column, Ragged):
         return from_ragged(column, type=pa.large_binary())
     return pa.array(column)
 
 
-def missing_ids(column: pa.Array) -> NDArray[np.bool_] | None:
+def missing_ids(column: AnyColumn) -> NDArray[np.bool_] | None:
     column = plain_column(column)
     if holds(column.type) not in BYTES:
         return nulls_of(column)
@@ -37,7 +46,7 @@ def missing_ids(column: pa.Array) -> NDArray[np.bool_] | None:
     return empty if nulls is None else empty | nulls
 
 
-def _without_spaces(column: pa.Array) -> pa.Array:
+def _without_spaces(column: Column) -> Column:
     return pc.utf8_trim_whitespace(column) if holds(column.type) is Holds.TEXT else column
 
 
@@ -59,7 +68,7 @@ class DeviceKeys:
         self._numeric: dict[_Reading, tuple[IdIndex, NDArray[np.int64]]] = {}
         self._lock = threading.Lock()
 
-    def find(self, ids: Sequence[pa.Array], faults: Faults) -> NDArray[np.int64]:
+    def find(self, ids: Sequence[AnyColumn], faults: Faults) -> NDArray[np.int64]:
         """Each id's row of the tables. Missing and unknown ids are flagged."""
         rows = self._rows(ids)
         unknown = rows < 0
@@ -74,8 +83,8 @@ class DeviceKeys:
                 faults.flag(missing_ids(column), Status.MISSING)
         return rows
 
-    def _rows(self, ids: Sequence[pa.Array]) -> NDArray[np.int64]:
-        wanted: list[Any] = []
+    def _rows(self, ids: Sequence[AnyColumn]) -> NDArray[np.int64]:
+        wanted: list[AnyColumn | NDArray[np.number]] = []
         reading, unreadable = [], np.zeros(len(ids[0]), np.bool_)
         for column, listed in zip(ids, self.index.columns, strict=True):
             given, listed_as_text = holds(column.type), isinstance(listed, Ragged)

@@ -1,16 +1,26 @@
 """The grammar of numbers (``u8``, ``i16le``, ``f32be``), and reading columns as such numbers."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .._arrow import BYTES, Holds, as_ragged, from_ragged, holds, nulls_of, plain_column
+from .._arrow import (
+    BYTES,
+    AnyColumn,
+    Column,
+    Holds,
+    as_ragged,
+    from_ragged,
+    holds,
+    nulls_of,
+    plain_column,
+)
 from .._base.errors import Status
-from ._faults import Faults
+from ._batch import Faults
 
 NUMBER_FORMS = "u8, i8, or u, i or f with the bits and the byte order, as in u16le, i32be or f64le"
 
@@ -21,7 +31,7 @@ _LARGEST = str(2**64 - 1)
 _FLOAT = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 
-def number_type(text: str) -> np.dtype[Any] | None:
+def number_type(text: str) -> np.dtype[np.number] | None:
     """The dtype, with its byte order, that the text names."""
     found = _NUMBER.fullmatch(text)
     if found is None:
@@ -33,7 +43,7 @@ def number_type(text: str) -> np.dtype[Any] | None:
 class Numbers(NamedTuple):
     """A column's values, which are arbitrary where they are ``missing`` or ``bad``."""
 
-    values: NDArray[Any]
+    values: NDArray[np.number]
     missing: NDArray[np.bool_]
     bad: NDArray[np.bool_]
 
@@ -47,11 +57,11 @@ class Integers(NamedTuple):
     bad: NDArray[np.bool_]
 
 
-def _flags(array: pa.Array) -> NDArray[np.bool_]:
+def _flags(array: Column) -> NDArray[np.bool_]:
     return np.asarray(array.to_numpy(zero_copy_only=False), np.bool_)
 
 
-def _text(column: pa.Array) -> pa.Array:
+def _text(column: Column) -> Column:
     """Cells as strings, with nulls empty. Only kernels that work on bytes may see them."""
     if holds(column.type) in BYTES:
         column = from_ragged(*as_ragged(column), type=pa.large_binary()).view(pa.large_string())
@@ -60,7 +70,7 @@ def _text(column: pa.Array) -> pa.Array:
     return column.fill_null("") if column.null_count else column
 
 
-def _parse_integers(text: pa.Array, whole_floats: bool = False) -> Integers:
+def _parse_integers(text: Column, whole_floats: bool = False) -> Integers:
     missing, negative, bad = np.zeros((3, len(text)), np.bool_)
     longest = pc.max(pc.binary_length(text)).as_py() or 0
     # Arrow's cast fails as a whole and takes hex too, so it must see nothing but digits that fit.
@@ -82,7 +92,7 @@ def _parse_integers(text: pa.Array, whole_floats: bool = False) -> Integers:
     return Integers(size, negative & (size != 0), missing, bad)
 
 
-def _parse_floats(text: pa.Array, dtype: np.dtype[Any]) -> Numbers:
+def _parse_floats(text: Column, dtype: np.dtype[np.number]) -> Numbers:
     text = pc.ascii_trim_whitespace(text)
     good = pc.match_substring_regex(text.view(pa.large_binary()), _FLOAT)
     values = pc.if_else(good, text, "0").cast(pa.from_numpy_dtype(dtype.newbyteorder("=")))
@@ -91,7 +101,9 @@ def _parse_floats(text: pa.Array, dtype: np.dtype[Any]) -> Numbers:
     return Numbers(numbers, missing, ~_flags(good) | np.isinf(numbers))
 
 
-def _convert(given: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def _convert(
+    given: NDArray[np.number], dtype: np.dtype[np.number]
+) -> tuple[NDArray[np.number], NDArray[np.bool_]]:
     """The values in that dtype, and which of them do not fit it."""
     with np.errstate(invalid="ignore", over="ignore"):
         values = given.astype(dtype)
@@ -108,18 +120,18 @@ def _convert(given: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], N
     return values, (given < scalar(least)) | (given > scalar(most))
 
 
-def _is_parsed(column: pa.Array) -> bool:
+def _is_parsed(column: AnyColumn) -> bool:
     return holds(column.type) in (*BYTES, Holds.NULLS) or pa.types.is_decimal(column.type)
 
 
-def _values(column: pa.Array) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+def _values(column: Column) -> tuple[NDArray[np.number], NDArray[np.bool_]]:
     missing = nulls_of(column)
     if missing is None:
         return column.to_numpy(), np.zeros(len(column), np.bool_)
     return column.fill_null(0).to_numpy(), missing
 
 
-def read_integers(column: pa.Array) -> Integers:
+def read_integers(column: AnyColumn) -> Integers:
     """Integers or decimal text, exactly."""
     column = plain_column(column)
     if _is_parsed(column):
@@ -130,7 +142,9 @@ def read_integers(column: pa.Array) -> Integers:
     return Integers(size, negative, missing, np.zeros(len(column), np.bool_))
 
 
-def read_numbers(column: pa.Array, dtype: np.dtype[Any], whole_floats: bool = False) -> Numbers:
+def read_numbers(
+    column: AnyColumn, dtype: np.dtype[np.number], whole_floats: bool = False
+) -> Numbers:
     """Numbers or decimal text, in that dtype. Integers never pass through floats."""
     column = plain_column(column)
     if not _is_parsed(column):
@@ -145,7 +159,9 @@ def read_numbers(column: pa.Array, dtype: np.dtype[Any], whole_floats: bool = Fa
     return Numbers(np.where(negative, -size, size).astype(dtype), missing, bad)
 
 
-def number_bytes(column: pa.Array, dtype: np.dtype[Any], faults: Faults) -> NDArray[np.uint8]:
+def number_bytes(
+    column: AnyColumn, dtype: np.dtype[np.number], faults: Faults
+) -> NDArray[np.uint8]:
     values, missing, bad = read_numbers(column, dtype, whole_floats=True)
     faults.flag(missing, Status.MISSING)
     faults.flag(bad, Status.BAD_ENCODING)

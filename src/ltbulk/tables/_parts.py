@@ -1,19 +1,18 @@
 """``nonce`` and ``ad``: lists of parts, which are joined for each row."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from .._arrow import BYTES, Holds, holds
+from .._arrow import BYTES, AnyColumn, Holds, holds
 from .._base.describe import quoted
-from .._base.options import split_list
+from .._base.message import Message
+from .._base.options import must, split_list
+from ._batch import Faults
 from ._cells import Cells, evened, joined, leading
-from ._columns import check_column, read_bytes
-from ._faults import Faults
+from ._columns import Need, read_bytes
 from ._numbers import NUMBER_FORMS, number_bytes, number_type
 
 _LONGEST_PREFIX = 1 << 16
@@ -46,7 +45,7 @@ class BytesColumn:
 @dataclass(frozen=True)
 class NumberColumn:
     column: str
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.number]
 
     @property
     def size(self) -> int:
@@ -57,11 +56,12 @@ Part = Constant | Prefix | BytesColumn | NumberColumn
 
 
 def _parse_part(option: str, text: str, taken: int) -> Part:
+    def refusal(subject: str, wanted: str) -> ValueError:
+        return ValueError(Message("{} {}", subject, must(option, wanted, quoted(text))))
+
     if text[:2] in ("0x", "0X"):
         if not re.fullmatch(r"([0-9a-fA-F]{2})+", text[2:]):
-            raise ValueError(
-                f"a constant in {option} must have two hex digits for each byte, got {quoted(text)}"
-            )
+            raise refusal("a constant in", "have two hex digits for each byte")
         return Constant(bytes.fromhex(text[2:]))
     if ":" not in text:
         return BytesColumn(text, None)
@@ -71,15 +71,21 @@ def _parse_part(option: str, text: str, taken: int) -> Part:
     if name and (dtype := number_type(form)) is not None:
         return NumberColumn(name, dtype)
     if name != "prefix":
-        raise ValueError(
-            f"a part of {option} must be COLUMN, COLUMN:base64, COLUMN:utf8, COLUMN:NUMBER, 0xHEX "
-            f"or prefix:N, where NUMBER is {NUMBER_FORMS}; got {quoted(text)}"
+        raise refusal(
+            "a part of",
+            "be COLUMN, COLUMN:base64, COLUMN:utf8, COLUMN:NUMBER, 0xHEX or prefix:N, where "
+            f"NUMBER is {NUMBER_FORMS}",
         )
     if not re.fullmatch(r"[0-9]{1,5}", form) or not 0 < int(form) <= _LONGEST_PREFIX:
-        raise ValueError(
-            f"prefix:N in {option} must take from 1 to {_LONGEST_PREFIX} bytes, got {quoted(text)}"
-        )
+        raise refusal("prefix:N in", f"take from 1 to {_LONGEST_PREFIX} bytes")
     return Prefix(taken, int(form))
+
+
+def _need(option: str, part: BytesColumn | NumberColumn) -> Need:
+    if isinstance(part, NumberColumn):
+        return Need(option, part.column, (Holds.INTEGERS, Holds.FLOATS, Holds.TEXT))
+    advice = f"; say how a number is laid out, as in {part.column}:u32be"
+    return Need(option, part.column, BYTES, advice)
 
 
 class Parts:
@@ -93,43 +99,29 @@ class Parts:
             taken += part.size if isinstance(part, Prefix) else 0
         #: Where in the payload the last prefix ends.
         self.taken = taken
+        self.needs = [
+            _need(option, part) for part in self.parts if not isinstance(part, (Constant, Prefix))
+        ]
 
     def __bool__(self) -> bool:
         return bool(self.parts)
-
-    @property
-    def _column_parts(self) -> Sequence[BytesColumn | NumberColumn]:
-        return [part for part in self.parts if isinstance(part, (BytesColumn, NumberColumn))]
-
-    @property
-    def columns(self) -> list[str]:
-        return [part.column for part in self._column_parts]
 
     def check_size(self, size: int, purpose: str) -> None:
         """Refuses parts that cannot add up to ``size``, whatever the columns hold."""
         known = [part.size for part in self.parts if part.size is not None]
         complete = len(known) == len(self.parts)
         if sum(known) > size or (complete and sum(known) < size):
-            raise ValueError(
-                f"{self._option} must have {size} bytes for {purpose}, got parts that add up to "
-                f"{'' if complete else 'at least '}{sum(known)}; "
+            got = (
+                f"parts that add up to {'' if complete else 'at least '}{sum(known)}; "
                 "numbers are sized in bits, and a constant such as 0x0000 fills a gap"
             )
+            raise ValueError(must(self._option, f"have {size} bytes for {purpose}", got))
 
-    def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None:
-        for part in self._column_parts:
-            name = spelling[part.column]
-            if isinstance(part, NumberColumn):
-                check_column(schema, name, self._option, (Holds.INTEGERS, Holds.FLOATS, Holds.TEXT))
-            else:
-                advice = f"; say how a number is laid out, as in {part.column}:u32be"
-                check_column(schema, name, self._option, BYTES, advice)
-
-    def read(self, columns: Mapping[str, pa.Array], payload: Cells, faults: Faults) -> Cells:
+    def read(self, columns: Mapping[str, AnyColumn], payload: Cells, faults: Faults) -> Cells:
         return joined([_read(part, columns, payload, faults) for part in self.parts], len(payload))
 
 
-def _read(part: Part, columns: Mapping[str, pa.Array], payload: Cells, faults: Faults) -> Cells:
+def _read(part: Part, columns: Mapping[str, AnyColumn], payload: Cells, faults: Faults) -> Cells:
     if isinstance(part, Constant):
         return np.broadcast_to(np.frombuffer(part.value, np.uint8), (len(payload), part.size))
     if isinstance(part, Prefix):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..._arrays.backends import choose_backend
 from ..._arrow import require_pyarrow
 from ..._base.errors import Status
-from .._messages import say, with_options
+from .._messages import say
 from .._parser import Parser
 from .options import add_job_options, job_keywords
 from .progress import progress_bar
@@ -114,10 +114,10 @@ def _run(arguments: argparse.Namespace) -> int:
     from ..._formats.locations import locate
     from ...files._plan import plan
     from ...files._run import decrypt_files
-    from ...tables import Decryptor
+    from ...tables._decryptor import Decryptor, job_of
 
     start = time.perf_counter()
-    job = Decryptor(**job_keywords(arguments))
+    job = job_of(Decryptor(**job_keywords(arguments)))
     backend = choose_backend(arguments.backend)
     source, target, key_file = map(locate, (arguments.input, arguments.output, arguments.keys))
     work = plan(source, target, key_file, overwrite=arguments.overwrite, resume=arguments.resume)
@@ -154,7 +154,7 @@ def _report_summary(summary: "Summary", seconds: float, backend: str) -> None:
     for status, count in sorted(summary.counts.items()):
         say(f"  {status.name.lower():14}{count:{width},}  {meanings.get(status, '')}".rstrip())
     if summary.diagnosis:
-        say(with_options(summary.diagnosis))
+        say(summary.diagnosis)
 
 
 def _counted(count: int, noun: str) -> str:

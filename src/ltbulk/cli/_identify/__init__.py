@@ -4,8 +4,7 @@ import argparse
 
 from ..._arrays.cipher import ciphers
 from ..._arrays.text import ENCODINGS
-from .._decrypt.options import flag
-from .._messages import say
+from .._messages import flag, say
 from .._parser import Parser
 from .known_pair import read_known_pair
 from .search import KnownPair, Search, identify

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from ..._arrays.text import decode
+from ..._base.describe import is_name
 from ..._base.ragged import Ragged
 from .search import KnownPair
 
@@ -19,6 +20,10 @@ _FORM = "write lines such as 'key = 0011...', 'plaintext = ...', 'ciphertext = .
 
 def read_known_pair(path: str, encoding: str) -> KnownPair:
     """From lines of ``name = value``, a JSON object, or a table with a header and one row."""
+    if not Path(path).exists() and not is_name(path):
+        raise FileNotFoundError(
+            "the file does not exist; its name is not shown, in case it is a key"
+        )
     with Path(path).open("rb") as file:
         raw = file.read(_LARGEST_FILE + 1)
     if len(raw) > _LARGEST_FILE:

@@ -14,7 +14,7 @@ from ..._base.errors import RecordError
 #: With fewer bytes of keystream, one of the many candidates would fit by chance.
 _LEAST_KEYSTREAM = 4
 
-Options = dict[str, Any]
+Keywords = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,7 @@ class KnownPair:
 class Match:
     """Keywords of `Cipher` and `Decryptor`, and how many other counter layouts fit as well."""
 
-    options: Options
+    options: Keywords
     other_counters: int = 0
 
 
@@ -85,11 +85,11 @@ def _sealed_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Ma
 
 def _block_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Match]:
     block, size = Cipher(name).block_size, len(pair.plaintext)
-    modes: list[tuple[Options, Mode]] = []
+    modes: list[tuple[Keywords, Mode]] = []
     for padding in (None, "pkcs7"):
         whole = size // block * block + (block if padding else 0)
         if len(pair.ciphertext) == whole >= max(size, block):
-            keywords: Options = {"padding": padding} if padding else {}
+            keywords: Keywords = {"padding": padding} if padding else {}
             single = size == whole == block
             modes.append(({} if single else {"mode": "ecb", **keywords}, ECB(**keywords)))
             if pair.iv is not None and not (single and not any(pair.iv)):  # else the same as ECB
@@ -101,7 +101,7 @@ def _block_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Mat
         _note(tried, "ctr with every counter size, place and order")
 
     for key_order, block_order in itertools.product(_native.ORDERS, repeat=2):
-        orders: Options = {"key_order": key_order, "block_order": block_order}
+        orders: Keywords = {"key_order": key_order, "block_order": block_order}
         cipher = Cipher(name, **orders)
         named = {"cipher": name} | {k: order for k, order in orders.items() if order != "spec"}
         for options, mode in modes:
@@ -126,7 +126,7 @@ def _reproduces(cipher: Cipher, mode: Mode, pair: KnownPair, size: int | None = 
     return result == pair.ciphertext[:size]
 
 
-def _counter_layouts(block: int) -> Iterator[Options]:
+def _counter_layouts(block: int) -> Iterator[Keywords]:
     """Keywords of CTR, the widest counter first. One byte has no order."""
     for size, order in itertools.product(range(block, 0, -1), ("big", "little")):
         for offset in range(block - size, -1, -1) if size > 1 or order == "big" else ():

@@ -51,8 +51,8 @@ def _run(arguments: argparse.Namespace) -> int:
         key_file, telemetry, devices=devices, rows=rows, overwrite=arguments.overwrite
     )
 
-    as_typed = folder.is_local and not arguments.folder.startswith(("~", "-"))
-    shown = [os.path.join(arguments.folder, f.name) if as_typed else str(f) for f in files]
+    # A shell would not expand a quoted ~, and the command would take a leading - for an option.
+    shown = [file.path if str(file).startswith(("~", "-")) else str(file) for file in files]
     words = ["ltbulk", "decrypt", *shown[1:], "--cipher", _sample.CIPHER, "--keys", shown[0]]
     words += ["--nonce", _sample.NONCE, "--fields", _sample.FIELDS]
     say(f"Wrote {rows:,} made-up readings from {devices:,} devices. To decrypt them:")

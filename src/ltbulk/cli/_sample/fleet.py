@@ -1,7 +1,6 @@
 """Made-up devices and their sealed readings, for trying things out and for benchmarks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._arrays.functions import seal
 from ..._arrays.text import to_hex
-from ..._arrow import from_ragged
+from ..._arrow import Column, from_ragged
 from ..._formats.locations import Location
 from ..._formats.writing import create_table
 from ...tables._cells import ragged
@@ -61,9 +60,9 @@ def _telemetry(
         yield pa.RecordBatch.from_arrays(columns, schema=_TELEMETRY)
 
 
-def _bytes_of(items: NDArray[Any]) -> NDArray[np.uint8]:
+def _bytes_of(items: NDArray[np.generic]) -> NDArray[np.uint8]:
     return items.view(np.uint8).reshape(len(items), items.itemsize)
 
 
-def _hex(rows: NDArray[np.uint8]) -> pa.Array:
+def _hex(rows: NDArray[np.uint8]) -> Column:
     return from_ragged(to_hex(ragged(rows)), None, pa.string())

@@ -1,26 +1,24 @@
 """The cipher ``lorawan``: each payload is a whole uplink frame, which names its own device."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+import functools
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..._arrays.cipher import simplified_name
+from ..._arrays.cipher import Cipher, simplified_name
 from ..._arrays.text import decode
-from ..._arrow import Holds, as_ragged, holds
+from ..._arrow import Column, Holds, as_ragged, holds
 from ..._base.errors import Status
 from ..._base.ragged import Ragged
 from ..._keys.key_file import KeyFile, read_key_file
+from ..._options import Options
 from ...lorawan import Devices, decrypt_uplinks
+from .._batch import Batch
 from .._cells import emptied, leading, sizes
-from .._key_sources import file_source
+from .._key_store import keys_from_file
 from .._numbers import read_numbers
-from .block import SchemeOptions
-from .scheme import Batch
+from .scheme import Scheme
 
-NAME = "lorawan"
 _UINT32 = np.dtype(np.uint32)
 
 _CAUSES = {
@@ -37,23 +35,16 @@ _CAUSES = {
 }
 
 
-def is_lorawan(cipher: object) -> bool:
-    return isinstance(cipher, str) and simplified_name(cipher) == NAME
-
-
-class SessionColumns(NamedTuple):
-    encoding: str
-
-    def read(self, location: str) -> Devices:
-        keys = ("nwk_s_key", "app_s_key")
-        file = read_key_file(
-            location, ["dev_addr"], keys, encoding=self.encoding, key_size=16, numbers=["fcnt"]
-        )
-        rows, addresses = _addresses(file)
-        counters = None
-        if "fcnt" in file.numbers:
-            counters = _numbers(file, "fcnt", file.numbers["fcnt"])[rows]
-        return Devices(addresses, file.keys[keys[0]][rows], file.keys[keys[1]][rows], counters)
+def _read_sessions(encoding: str, location: str) -> Devices:
+    keys = ("nwk_s_key", "app_s_key")
+    file = read_key_file(
+        location, ["dev_addr"], keys, encoding=encoding, key_size=16, numbers=["fcnt"]
+    )
+    rows, addresses = _addresses(file)
+    counters = None
+    if "fcnt" in file.numbers:
+        counters = _numbers(file, "fcnt", file.numbers["fcnt"])[rows]
+    return Devices(addresses, file.keys[keys[0]][rows], file.keys[keys[1]][rows], counters)
 
 
 def _refuse(file: KeyFile, rows: NDArray[np.bool_], problem: str) -> None:
@@ -61,7 +52,7 @@ def _refuse(file: KeyFile, rows: NDArray[np.bool_], problem: str) -> None:
         raise ValueError(f"{file.location}, {file.place(int(rows.argmax()))}: {problem}")
 
 
-def _numbers(file: KeyFile, name: str, column: pa.Array) -> NDArray[Any]:
+def _numbers(file: KeyFile, name: str, column: Column) -> NDArray[np.integer]:
     """An empty cell is 0."""
     problem = f"{name} must be a whole number from 0 to 4294967295"
     if holds(column.type) in (Holds.BINARY, Holds.OTHER):
@@ -71,7 +62,7 @@ def _numbers(file: KeyFile, name: str, column: pa.Array) -> NDArray[Any]:
     return np.where(missing, 0, values)
 
 
-def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[np.integer]]:
     """Rows of the file, and an address for each.
 
     Text such as 26011234 may be hex, as displayed, or decimal. Its row is then listed under both
@@ -100,50 +91,44 @@ def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return rows, np.concatenate([displayed[is_hex], decimal[is_decimal]])
 
 
-class LoRaWAN:
-    name = NAME
+class LoRaWAN(Scheme):
+    name = "lorawan"
     authenticates = True
 
-    def __init__(
-        self, options: SchemeOptions, keys: object, id: str, key_id: str | None, key_encoding: str
-    ) -> None:
+    @staticmethod
+    def takes(cipher: str | Cipher) -> bool:
+        return isinstance(cipher, str) and simplified_name(cipher) == LoRaWAN.name
+
+    def __init__(self, options: Options, sent_as: bytes | None) -> None:
         options.refuse(
-            "nonce ad mode padding counter_size counter_offset counter_order mac_key tag_size",
+            "nonce ad mode padding counter_size counter_offset counter_order mac_key tag_size "
+            "key_order block_order",
             "is for other ciphers; LoRaWAN fixes it, so leave it out",
         )
-        for option, is_default in {
-            "id": id == "device_id",
-            "key_id": key_id is None,
-            "key": options.key == "key",
-        }.items():
-            if not is_default:
-                raise ValueError(
-                    f"{option} is for other ciphers; a frame holds its own address, and the key "
-                    "file's columns are dev_addr, nwk_s_key, app_s_key and perhaps fcnt"
-                )
-        self.columns: list[str] = []
-        self._source = (
-            keys
-            if isinstance(keys, Devices)
-            else file_source(keys, SessionColumns(key_encoding), "lorawan.Devices")
+        options.refuse(
+            "id key_id key",
+            "is for other ciphers; a frame holds its own address, and the key file's columns are "
+            "dev_addr, nwk_s_key, app_s_key and perhaps fcnt",
         )
-
-    def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None:
-        """It reads only the payload."""
+        self.needs, self._options = [], options
+        if not isinstance(options.keys, Devices):
+            read = functools.partial(_read_sessions, options.key_encoding)
+            self._from_file = keys_from_file(options.keys, read, "lorawan.Devices", sent_as)
 
     def load(self) -> Devices:
-        return self._source if isinstance(self._source, Devices) else self._source.load()
+        keys = self._options.keys
+        return keys if isinstance(keys, Devices) else self._from_file()
 
     def open(self, batch: Batch) -> Ragged:
-        faults = batch.faults
+        faults, options = batch.faults, self._options
         # A null's bytes are arbitrary, and could be a valid frame.
         frames = emptied(batch.payload, faults.failed) if faults.any else batch.payload
-        uplinks = decrypt_uplinks(frames, self.load(), **batch.run_options)
+        uplinks = decrypt_uplinks(
+            frames, self.load(), threads=options.threads, backend=options.backend
+        )
         faults.adopt(uplinks.status)
         plaintext: Ragged = uplinks.data
         return plaintext
 
-    def diagnose(self, sample: Batch, counts: Mapping[Status, int]) -> str | None:
-        if counts.get(Status.OK):
-            return None
-        return _CAUSES.get(max(counts, key=counts.__getitem__))
+    def likely_cause(self, status: Status, sample: Batch) -> str | None:
+        return _CAUSES.get(status)

@@ -1,103 +1,43 @@
-"""The step of a job that goes from payloads to plaintext, and owns the keys."""
+"""What a job asks of a scheme."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
-
-import pyarrow as pa
+from abc import ABC, abstractmethod
 
 from ..._arrays.cipher import Cipher
-from ..._arrow import BYTES, Holds
 from ..._base.errors import Status
-from ..._base.options import split_list
 from ..._base.ragged import Ragged
-from ...files._causes import Sample, diagnose
-from .._columns import check_column
-from .._faults import Faults
-from .._key_sources import KeyColumns, key_source
-from .._matching import DeviceKeys
-from .block import Messages, SchemeOptions, scheme_for
+from ..._options import Options
+from .._batch import Batch
+from .._columns import Need
+from .._key_sources import KeySource
 
 
-class Batch(NamedTuple):
-    columns: Mapping[str, pa.Array]  # under the options' names
-    payload: Ragged  # decoded
-    payload_name: str
-    encoding: str
-    least_plaintext: int
-    faults: Faults
-    run_options: Mapping[str, Any]  # threads and backend
+class Scheme(ABC):
+    """The step of a job that goes from payloads to plaintext."""
 
-
-class Opener(Protocol):
     name: str
     #: Whether a row is ok only if its tag is.
     authenticates: bool
     #: The input columns that it reads, besides the payload.
-    columns: list[str]
+    needs: list[Need]
+    #: None where a frame's tag picks its key, so that the two cannot be told apart.
+    keys: KeySource | None = None
 
-    def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None: ...
+    @staticmethod
+    @abstractmethod
+    def takes(cipher: str | Cipher) -> bool: ...
 
+    @abstractmethod
+    def __init__(self, options: Options, sent_as: bytes | None) -> None:
+        """Refuses options that do not go together. ``sent_as`` is for `keys_from_file`."""
+
+    @abstractmethod
     def load(self) -> object:
         """Reads the keys, unless it has already."""
 
+    @abstractmethod
     def open(self, batch: Batch) -> Ragged:
         """The plaintexts. Faults are flagged, and leave their rows empty or zero."""
 
-    def diagnose(self, sample: Batch, counts: Mapping[Status, int]) -> str | None:
-        """The likely causes of a run's failures, if they show a pattern."""
-
-
-class ById:
-    """Finds each row's key by its id columns, and hands it to the cipher's scheme."""
-
-    def __init__(
-        self,
-        cipher: str | Cipher,
-        options: SchemeOptions,
-        keys: object,
-        id: str,
-        key_id: str | None,
-        key_encoding: str,
-    ) -> None:
-        self._scheme = scheme = scheme_for(cipher, options)
-        self._ids = split_list("id", id)
-        key_ids = self._ids if key_id is None else split_list("key_id", key_id)
-        if len(key_ids) != len(self._ids):
-            raise ValueError(
-                f"key_id must name {len(self._ids)} column(s), as id does, got {len(key_ids)}"
-            )
-        key_columns = KeyColumns(key_ids, scheme.key_columns, key_encoding, scheme.cipher)
-        self._keys = key_source(keys, key_columns)
-        self.name, self.authenticates = scheme.cipher.name, scheme.tag_size > 0
-        self.columns = [*self._ids, *scheme.ad.columns, *scheme.nonce.columns]
-
-    def check_columns(self, schema: pa.Schema, spelling: Mapping[str, str]) -> None:
-        for name in self._ids:
-            advice = "; floats cannot hold every id, so use nullable integers or text"
-            check_column(schema, spelling[name], "id", (Holds.INTEGERS, *BYTES), advice)
-        self._scheme.ad.check_columns(schema, spelling)
-        self._scheme.nonce.check_columns(schema, spelling)
-
-    def load(self) -> DeviceKeys:
-        return self._keys.load()
-
-    def open(self, batch: Batch) -> Ragged:
-        return self._scheme.open(self._messages(batch))
-
-    def diagnose(self, sample: Batch, counts: Mapping[Status, int]) -> str | None:
-        messages = self._messages(sample)
-        details = Sample(messages, self._ids, sample.payload_name, sample.encoding, self.load())
-        return diagnose(self._scheme, details, counts)
-
-    def _messages(self, batch: Batch) -> Messages:
-        keys = self.load()
-        key_index = keys.find([batch.columns[name] for name in self._ids], batch.faults)
-        return Messages(
-            batch.columns,
-            batch.payload,
-            keys.tables,
-            key_index,
-            batch.least_plaintext,
-            batch.faults,
-            batch.run_options,
-        )
+    @abstractmethod
+    def likely_cause(self, status: Status, sample: Batch) -> str | None:
+        """Why no row gets past this status, where the scheme knows better than the job."""

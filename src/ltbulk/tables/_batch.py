@@ -1,10 +1,15 @@
-"""The status of each row of a batch, as the steps of a job find faults."""
+"""A batch of rows as the steps of a job see it, and the faults that they find in it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from .._arrow import AnyColumn, Column
 from .._base.errors import Status
+from .._base.ragged import Ragged
 
 STATUS_TYPE = pa.dictionary(pa.int8(), pa.string())
 _NAMES = pa.array([status.name.lower() for status in Status], pa.string())
@@ -36,8 +41,15 @@ class Faults:
             self.status = np.where(self.failed, self.status, status)
             self.any = True
 
-    def column(self) -> pa.Array:
+    def column(self) -> Column:
         codes = pa.Array.from_buffers(
             pa.int8(), len(self.status), [None, pa.py_buffer(self.status)]
         )
         return pa.DictionaryArray.from_arrays(codes, _NAMES, safe=False)
+
+
+class Batch(NamedTuple):
+    columns: Mapping[str, AnyColumn]  # those that are read, under the options' names
+    payload: Ragged  # decoded
+    least_plaintext: int  # the bytes that the fields need
+    faults: Faults

@@ -1,0 +1,121 @@
+"""The options of a table job, as one value that keywords, flags and pickles all fill.
+
+A new option is a field here. It needs no pyarrow, so that ``ltbulk decrypt --help`` needs none.
+"""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Literal, NamedTuple, get_args
+
+from ._arrays.cipher import Cipher, Order
+from ._arrays.text import ENCODINGS
+from ._base.describe import describe
+from ._base.message import Mention, Message
+from ._base.options import must, one_of, whole_number
+from .keyring import Keyring
+from .lorawan import Devices
+
+
+class About(NamedTuple):
+    """An option as the help and the docstring give it. One with a ``least`` is a whole number."""
+
+    group: str
+    form: str
+    help: str
+    least: int | None = None
+
+
+_ORDERS = "spec|reversed|swap16"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Options:
+    """Each value is checked here by itself. Whether they go together is for the scheme to say."""
+
+    cipher: Annotated[
+        str | Cipher, About("cipher", "NAME", "one of those that 'ltbulk info' lists, or lorawan")
+    ]
+    _: KW_ONLY
+    keys: Annotated[
+        Keyring | Devices | str | os.PathLike[str],
+        About("keys", "FILE", "the table of ids and keys; never a key itself"),
+    ]
+    id: Annotated[str, About("input", "COLS", "the columns that find the key")] = "device_id"
+    key_id: Annotated[
+        str | None, About("keys", "COLS", "the key file's id columns, if their names differ")
+    ] = None
+    key: Annotated[str, About("keys", "COL", "the key file's column of keys")] = "key"
+    key_encoding: Annotated[str, About("keys", "hex|base64", "of keys held as text")] = "hex"
+    payload: Annotated[str, About("input", "COL", "the column of ciphertext")] = "payload"
+    encoding: Annotated[str, About("input", "hex|base64", "of payloads held as text")] = "hex"
+    nonce: Annotated[str | None, About("input", "PARTS", "the nonce, or a mode's IV")] = None
+    ad: Annotated[str | None, About("input", "PARTS", "associated data, under the tag")] = None
+    mode: Annotated[
+        str | None, About("block ciphers", "ecb|cbc|ctr", "without one, a payload is one block")
+    ] = None
+    padding: Annotated[
+        Literal["pkcs7"] | None, About("block ciphers", "pkcs7", "for ecb and cbc")
+    ] = None
+    counter_size: Annotated[
+        int | None, About("block ciphers", "BYTES", "for ctr (default: the whole block)", 1)
+    ] = None
+    counter_offset: Annotated[
+        int | None, About("block ciphers", "BYTES", "for ctr (default: at the end)", 0)
+    ] = None
+    counter_order: Annotated[
+        Literal["big", "little"], About("block ciphers", "big|little", "for ctr")
+    ] = "big"
+    mac_key: Annotated[
+        str | None, About("block ciphers", "COL", "the keys of a CMAC that ends the payload")
+    ] = None
+    tag_size: Annotated[
+        int | None, About("block ciphers", "BYTES", "of that CMAC (default: a block)", 1)
+    ] = None
+    fields: Annotated[
+        str | None, About("output", "NAME:TYPE,...", "numbers in the plaintext: u8, i16le, f32le")
+    ] = None
+    output_prefix: Annotated[
+        str, About("output", "TEXT", "goes before the names of the added columns")
+    ] = ""
+    key_order: Annotated[Order, About("cipher", _ORDERS, "of the key's bytes")] = "spec"
+    block_order: Annotated[Order, About("cipher", _ORDERS, "of a block's bytes")] = "spec"
+    threads: Annotated[
+        int | None, About("speed", "N", "for the cipher (default: the usable CPUs)", 1)
+    ] = None
+    backend: Annotated[str | None, About("speed", "NAME", "(default: the fastest)")] = None
+
+    def __post_init__(self) -> None:
+        for name in ("key", "payload", "output_prefix", *["mac_key"] * (self.mac_key is not None)):
+            if not isinstance(value := getattr(self, name), str):
+                raise TypeError(must(name, "be a string", describe(value)))
+        one_of("encoding", self.encoding, ENCODINGS)
+        one_of("key_encoding", self.key_encoding, ENCODINGS)
+        if self.threads is not None:
+            whole_number("threads", self.threads, 1)
+
+    def given(self) -> dict[str, object]:
+        """The keywords that make these options, without those that have their default."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))
+        return {
+            field.name: value
+            for field, value in values
+            if not (isinstance(value, type(field.default)) and value == field.default)
+        }
+
+    def refuse(self, names: str, reason: str) -> None:
+        """Raises if any of these options, with spaces between, was given."""
+        given = self.given()
+        for name in names.split():
+            if name in given:
+                raise ValueError(Message("{} {}", Mention(name), reason))
+
+
+def described() -> Iterator[tuple[str, About]]:
+    """Each option's keyword and description, with its default where that is a value."""
+    for field in dataclasses.fields(Options):
+        about: About = get_args(field.type)[1]
+        if isinstance(field.default, str) and field.default:
+            about = about._replace(help=f"{about.help} (default: {field.default})")
+        yield field.name, about

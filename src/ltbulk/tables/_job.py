@@ -1,0 +1,88 @@
+"""The work of a Decryptor, which the file job shares: from a table's columns to the added ones."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from .._arrow import BYTES, Column, Holds, from_ragged, holds
+from .._base.describe import quoted
+from .._base.errors import Status
+from .._base.message import Message
+from .._base.options import must
+from .._base.ragged import Ragged
+from .._options import Options
+from ._batch import STATUS_TYPE, Batch, Faults
+from ._cells import emptied, sizes
+from ._columns import Need, read_bytes
+from ._fields import Fields
+from ._schemes import scheme_for
+
+#: From the options' names for columns to a table's own, where they differ.
+Spelling = Mapping[str, str]
+
+
+class TableJob:
+    """Threads may share one. ``sent_as`` is the name under which an unpickled one came."""
+
+    def __init__(self, options: Options, sent_as: bytes | None = None) -> None:
+        self.options = options
+        self.scheme = scheme_for(options, sent_as)
+        self._needs = [*self.scheme.needs, Need("payload", options.payload, BYTES)]
+        #: The input columns that are read.
+        self.columns = list(dict.fromkeys(need.column for need in self._needs))
+        self._fields = Fields(options.fields)
+        added = [("plaintext", pa.binary()), *self._fields.types, ("status", STATUS_TYPE)]
+        self.added = [pa.field(options.output_prefix + name, kind) for name, kind in added]
+        name, uses = Counter(name for name, _ in added).most_common(1)[0]
+        if uses > 1:
+            wanted = "have names that differ from each other, 'plaintext' and 'status'"
+            raise ValueError(must("fields", wanted, f"a clash on {quoted(name)}"))
+
+    def schema(self, given: pa.Schema, spelling: Spelling = {}) -> pa.Schema:
+        """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
+        for need in self._needs:
+            need.check(given, spelling.get(need.column, need.column))
+        for field in self.added:
+            if given.get_all_field_indices(field.name):
+                raise ValueError(
+                    Message(
+                        "the table already has a column named {}; "
+                        "give an {output_prefix} for the added columns",
+                        quoted(field.name),
+                    )
+                )
+        schema = given
+        for field in self.added:
+            schema = schema.append(field)
+        return schema
+
+    def batch(self, data: pa.RecordBatch | pa.Table, spelling: Spelling = {}) -> Batch:
+        faults = Faults(len(data))
+        columns = {name: data.column(spelling.get(name, name)) for name in self.columns}
+        stored = columns[self.options.payload]
+        is_text = holds(stored.type) is Holds.TEXT
+        payload = read_bytes(stored, self.options.encoding if is_text else None, faults)
+        if is_text and (empty := sizes(payload) == 0).any():
+            # Malformed text decodes to nothing too, and keeps its own status.
+            faults.flag(empty & (faults.status != Status.BAD_ENCODING), Status.MISSING)
+        return Batch(columns, payload, self._fields.size, faults)
+
+    def plaintext(self, batch: Batch) -> Ragged:
+        plaintext, faults = self.scheme.open(batch), batch.faults
+        if self._fields.size:
+            # Removing padding can leave a plaintext shorter than its payload promised.
+            short = (sizes(plaintext) < self._fields.size) & ~faults.failed
+            if short.any():
+                faults.flag(short, Status.BAD_LENGTH)
+                plaintext = emptied(plaintext, short)
+        return plaintext
+
+    def after_plaintext(self, plaintext: Ragged, faults: Faults) -> list[Column]:
+        """The other added columns."""
+        return [*self._fields.read(plaintext, faults), faults.column()]
+
+    def decrypt(self, batch: Batch) -> list[Column]:
+        """The added columns, for a batch of less than 2 GiB."""
+        plaintext, faults = self.plaintext(batch), batch.faults
+        return [from_ragged(plaintext, faults.failed), *self.after_plaintext(plaintext, faults)]

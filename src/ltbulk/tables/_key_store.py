@@ -1,0 +1,74 @@
+"""Keys from a file, read on first use and once in each process."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from .._base.describe import describe, is_name
+from .._base.options import must
+from .._formats.locations import locate
+from .._keys.key_file import names_a_file, unknown_key_file
+
+#: A worker keeps the keys of this many of the jobs that it was sent.
+_JOBS_PER_WORKER = 4
+
+Keys = TypeVar("Keys", covariant=True)
+
+
+class Once(Generic[Keys]):
+    """Calls ``read`` when it is first called, from whichever thread, and again only if that fails."""
+
+    def __init__(self, read: Callable[[], Keys]) -> None:
+        self._read, self._lock = read, threading.Lock()
+        self._keys: Keys | None = None
+
+    def __call__(self) -> Keys:
+        with self._lock:
+            if self._keys is None:
+                self._keys = self._read()
+            return self._keys
+
+
+class _Received(NamedTuple):
+    version: tuple[object, ...]
+    load: Once[object]
+
+
+_received: OrderedDict[bytes, _Received] = OrderedDict()
+_received_lock = threading.Lock()
+
+
+def keys_from_file(
+    keys: object, read: Callable[[str], Keys], alternative: str, sent_as: bytes | None
+) -> Once[Keys]:
+    """Gives a function that loads the keys.
+
+    Engines unpickle a job for every task. Copies that were sent under one name share their keys.
+    """
+    if not isinstance(keys, (str, os.PathLike)):
+        raise TypeError(
+            must("keys", f"be a {alternative} or a key file's location", describe(keys))
+        )
+    location = os.fsdecode(keys)
+    # A job that is only asked for its schema may have a word here, which nothing reads.
+    if sent_as is None and not is_name(location) and not names_a_file(location):
+        raise unknown_key_file()
+    if sent_as is None:
+        return Once(lambda: read(location))
+    return Once(lambda: _shared(sent_as, location, read))
+
+
+def _shared(name: bytes, location: str, read: Callable[[str], Keys]) -> Keys:
+    file = locate(location)
+    info = file.filesystem.get_file_info(file.path)
+    version = (file.path, info.size, info.mtime_ns)
+    with _received_lock:
+        known = _received.get(name)
+        if known is None or known.version != version:
+            known = _received[name] = _Received(version, Once(lambda: read(location)))
+        _received.move_to_end(name)
+        if len(_received) > _JOBS_PER_WORKER:
+            _received.popitem(last=False)
+    return cast(Keys, known.load())

@@ -1,0 +1,118 @@
+"""Schemes whose payload the options describe: prefixes, then the ciphertext, then a tag."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._arrays.cipher import Cipher, find_cipher
+from ..._base.errors import Status
+from ..._base.message import Message
+from ..._base.ragged import Ragged
+from ..._options import Options
+from .._batch import Batch
+from .._cells import Cells, Rows, evened, leading, sizes
+from .._key_sources import KeySource, RowKeys, key_source
+from .._parts import Parts
+from .scheme import Scheme
+
+
+class CallKeywords(TypedDict):
+    key_index: NDArray[np.int64]
+    threads: int | None
+    backend: str | None
+
+
+class LaidOut(Scheme):
+    keys: KeySource
+    nonce_size: int
+    tag_size: int
+
+    def __init__(self, options: Options, sent_as: bytes | None) -> None:
+        self.options, self.cipher = options, _cipher_of(options)
+        self.ad = Parts("ad", options.ad)
+        self.nonce = Parts("nonce", options.nonce, self.ad.taken)
+        self.keys = key_source(options, self.cipher, self._configure(), sent_as)
+        self.name, self.authenticates = self.cipher.name, self.tag_size > 0
+        self.needs = [*self.keys.needs, *self.ad.needs, *self.nonce.needs]
+
+    @abstractmethod
+    def _configure(self) -> Sequence[str]:
+        """Checks the options, sets the two sizes, and names the key columns that it needs."""
+
+    @abstractmethod
+    def _ciphertext_sizes(self) -> str:
+        """Those that it accepts, in words."""
+
+    def load(self) -> object:
+        return self.keys.load()
+
+    def _require_nonce(self, purpose: str) -> None:
+        size = self.nonce_size
+        if not self.nonce:
+            advice = f"list the parts of its {size} bytes, as in a column's name or 'prefix:{size}'"
+            raise ValueError(Message("{nonce} is needed for {}: {}", purpose, advice))
+        self.nonce.check_size(size, purpose)
+
+    def _unpack(self, batch: Batch) -> tuple[Cells, Cells | None, Rows | None]:
+        """The payload, ``ad`` and nonce of each row."""
+        faults, ad, nonce = batch.faults, None, None
+        # Too short a plaintext shows in the payload's size, and that fault comes before a bad tag.
+        least = self.nonce.taken + batch.least_plaintext + self.tag_size
+        faults.flag(sizes(batch.payload) < least, Status.BAD_LENGTH)
+        payload = evened(batch.payload, faults)
+        if self.ad:
+            ad = self.ad.read(batch.columns, payload, faults)
+        if self.nonce:
+            cells, size = self.nonce.read(batch.columns, payload, faults), self.nonce_size
+            if isinstance(cells, Ragged) or cells.shape[1] != size:
+                faults.flag(sizes(cells) != size, Status.BAD_LENGTH)
+            nonce = leading(cells, size)
+        return payload, ad, nonce
+
+    def _keywords(self, keys: RowKeys, batch: Batch) -> CallKeywords:
+        """For a call on the rows that have not failed so far."""
+        index = batch.faults.skipping_failed(keys.index)
+        return CallKeywords(
+            key_index=index, threads=self.options.threads, backend=self.options.backend
+        )
+
+    def likely_cause(self, status: Status, sample: Batch) -> str | None:
+        if status is not Status.BAD_LENGTH:
+            return None
+        start, faults = "Every row that has a key has a bad length", sample.faults
+        if self.nonce:
+            nonces = sizes(self.nonce.read(sample.columns, sample.payload, faults))[~faults.failed]
+            if len(nonces) and (nonces != self.nonce_size).all():
+                return (
+                    f"{start}: the nonce's parts add up to {_size_range(nonces)}, and "
+                    f"{self.name} needs {self.nonce_size}. A text column counts as hex unless it "
+                    "is marked :utf8, :base64 or as a number, such as :u32be."
+                )
+        layout = [f"ciphertext {self._ciphertext_sizes()}"]
+        if self.nonce.taken:
+            layout.insert(0, f"{self.nonce.taken} bytes of prefixes")
+        if self.tag_size:
+            layout.append(f"a tag of {self.tag_size} bytes")
+        words = f"{start}. A payload must be {', then '.join(layout)}"
+        if sample.least_plaintext:
+            words += f", and fields need {sample.least_plaintext} bytes of plaintext"
+        if len(found := sizes(sample.payload)[~faults.failed]):
+            words += f"; those sampled have {_size_range(found)}"
+        return f"{words}. Check the cipher, the mode and the payload's encoding."
+
+
+def _cipher_of(options: Options) -> Cipher:
+    if isinstance(options.cipher, Cipher):
+        reason = "is for the name of a block cipher; a Cipher has its own"
+        options.refuse("key_order block_order", reason)
+        return options.cipher
+    name = find_cipher(options.cipher).name
+    return Cipher(name, key_order=options.key_order, block_order=options.block_order)
+
+
+def _size_range(size: NDArray[np.int64]) -> str:
+    least, most = size.min(), size.max()
+    return f"{least} bytes" if least == most else f"{least} to {most} bytes"
