@@ -21,7 +21,7 @@ from .tables import Decryptor
 __all__ = ["decrypt"]
 
 #: Spark has no unsigned types, and does not take dictionaries from Python.
-_FOR_SPARK = {
+_FOR_SPARK: dict[pa.DataType, pa.DataType] = {
     pa.uint8(): pa.int16(),
     pa.uint16(): pa.int32(),
     pa.uint32(): pa.int64(),
@@ -40,9 +40,8 @@ def decrypt(df: DataFrame, job: Decryptor) -> DataFrame:
         raise TypeError(f"job must be a Decryptor, got {describe(job)}")
     if not hasattr(df, "mapInArrow"):
         raise TypeError(f"df must be a Spark DataFrame, got {describe(df)}")
-    pickle.dumps(
-        job.__getstate__()["keywords"]
-    )  # refuses a Keyring now, and not from deep inside Spark
+    # Refuses a Keyring now, and not from deep inside Spark.
+    pickle.dumps(job.__getstate__()["keywords"])
     given = df.schema
     added = list(job.schema(to_arrow_schema(given)))[len(given) :]
     if str(df.sparkSession.conf.get("spark.sql.caseSensitive")).lower() != "true":

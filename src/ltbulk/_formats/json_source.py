@@ -109,8 +109,8 @@ class JsonSource:
 
     def _shape_changed(self, place: str, name: str) -> ValueError:
         return ValueError(
-            f"{self._location}, {place}: the field {describe.quoted(name)} changes its type in a way "
-            "that no column can hold. Give it one type in every row"
+            f"{self._location}, {place}: the field {describe.quoted(name)} changes its type in a "
+            "way that no column can hold. Give it one type in every row"
         )
 
     def _invalid(self, line: int) -> ValueError:

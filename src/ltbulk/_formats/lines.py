@@ -34,7 +34,7 @@ class Block:
 
     def spans(self, offsets: NDArray[np.int64]) -> Any:
         """The text between neighbouring offsets, as an Arrow array."""
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text)]
+        buffers = [None, pa.py_buffer(offsets.data), pa.py_buffer(self.text)]
         return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
     def after(self, lines: int) -> "Block":

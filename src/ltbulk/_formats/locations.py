@@ -43,7 +43,8 @@ class Location:
         typed, known = self.typed or self.path, self.path
         while not os.path.lexists(known) and known != os.path.dirname(known):
             known = os.path.dirname(known)
-        if self.format or is_name(self.path[len(known) :]):
+        # What does not exist and has no known extension could be a key in the wrong place.
+        if self.format or is_name(min(typed, self.path[len(known.rstrip("/")) :], key=len)):
             return typed
         return f"<{len(typed)} characters, not shown>"
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._arrays.text import to_hex
-from .._arrow import as_ragged, from_ragged, is_binary
+from .._arrow import Column, as_ragged, from_ragged, is_binary
 
 _TEXT = pa.large_string()
 _JSON_ESCAPES = {c: json.dumps(c)[1:-1] for c in ("\\", '"', *map(chr, range(32)))}
@@ -21,7 +21,7 @@ _NEGATIVE_NUMBER = r"^-(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 def csv_header(names: list[str], delimiter: str, spreadsheet_safe: bool) -> bytes:
     cells = _csv_cells(pa.array(names, _TEXT), delimiter, spreadsheet_safe)
-    return (delimiter.join(cells.to_pylist()) + "\n").encode()
+    return (delimiter.join(map(str, cells.to_pylist())) + "\n").encode()
 
 
 def csv_lines(batch: pa.RecordBatch, delimiter: str, spreadsheet_safe: bool) -> memoryview:
@@ -40,28 +40,28 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
 
 
-def _text(value: str) -> pa.Scalar:
+def _text(value: str) -> "pa.Scalar[pa.LargeStringType]":
     return pa.scalar(value, _TEXT)
 
 
-def _joined(*parts: Any) -> pa.Array:
+def _joined(*parts: Any) -> Column:
     """Joins columns and constants row by row. A null in any gives a null."""
     columns = (_text(part) if isinstance(part, str) else part for part in parts)
     return pc.binary_join_element_wise(*columns, _text(""))
 
 
-def _bytes_of(texts: pa.Array) -> memoryview:
+def _bytes_of(texts: Column) -> memoryview:
     records, _ = as_ragged(texts)
     return records.values[records.offsets[0] : records.offsets[-1]].data
 
 
-def _found_in(texts: pa.Array, characters: Any) -> list[str]:
+def _found_in(texts: Column, characters: Any) -> list[str]:
     """Which ASCII characters occur at all: this is far quicker than testing every cell."""
     everything = bytes(_bytes_of(texts))
     return [character for character in characters if ord(character) in everything]
 
 
-def _unwrapped(column: pa.Array) -> pa.Array:
+def _unwrapped(column: Column) -> Column:
     if isinstance(column, pa.ExtensionArray):
         return _unwrapped(column.storage)
     if pa.types.is_run_end_encoded(column.type):
@@ -69,7 +69,7 @@ def _unwrapped(column: pa.Array) -> pa.Array:
     return column
 
 
-def _plain_text(column: pa.Array) -> pa.Array:
+def _plain_text(column: Column) -> Column:
     """Values that are not nested, with no quotes or escapes."""
     if is_binary(column.type):
         records, nulls = as_ragged(column)
@@ -82,9 +82,9 @@ def _plain_text(column: pa.Array) -> pa.Array:
     return texts
 
 
-def _csv_cells(column: pa.Array, delimiter: str, spreadsheet_safe: bool) -> pa.Array:
+def _csv_cells(column: Column, delimiter: str, spreadsheet_safe: bool) -> Column:
     column = _unwrapped(column)
-    if pa.types.is_dictionary(column.type):
+    if isinstance(column, pa.DictionaryArray):
         cells = _csv_cells(column.dictionary, delimiter, spreadsheet_safe).take(column.indices)
     elif is_binary(column.type) or _is_number(column.type):
         cells = _plain_text(column)
@@ -101,19 +101,19 @@ def _csv_cells(column: pa.Array, delimiter: str, spreadsheet_safe: bool) -> pa.A
     return cells.fill_null(_text(""))
 
 
-def _defused(cells: pa.Array) -> pa.Array:
+def _defused(cells: Column) -> Column:
     formula = pc.match_substring_regex(cells, _FORMULA)
     number = pc.match_substring_regex(cells, _NEGATIVE_NUMBER)
     return pc.if_else(pc.and_not(formula, number), _joined("'", cells), cells)
 
 
-def _json_values(column: pa.Array) -> pa.Array:
+def _json_values(column: Column) -> Column:
     """Each value as JSON. Nulls stay null."""
     column = _unwrapped(column)
     kind = column.type
-    if pa.types.is_dictionary(kind):
+    if isinstance(column, pa.DictionaryArray):
         return _json_values(column.dictionary).take(column.indices)
-    if pa.types.is_struct(kind):
+    if isinstance(column, pa.StructArray):
         objects = _json_objects([field.name for field in kind], column.flatten())
         return pc.if_else(column.is_valid(), objects, None)
     if pa.types.is_map(kind):
@@ -131,11 +131,11 @@ def _json_values(column: pa.Array) -> pa.Array:
     return _joined('"', texts, '"')
 
 
-def _json_or_null(column: pa.Array) -> pa.Array:
+def _json_or_null(column: Column) -> Column:
     return _json_values(column).fill_null(_text("null"))
 
 
-def _json_objects(names: list[str], columns: list[pa.Array], end: str = "}") -> Any:
+def _json_objects(names: list[str], columns: list[Column], end: str = "}") -> Any:
     parts: list[Any] = []
     for name, column in zip(names, columns, strict=True):
         label = json.dumps(name, ensure_ascii=False)
@@ -143,8 +143,10 @@ def _json_objects(names: list[str], columns: list[pa.Array], end: str = "}") -> 
     return _joined("{", *parts, end)
 
 
-def _json_arrays(lists: pa.Array) -> pa.Array:
+def _json_arrays(lists: Any) -> Column:
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy(), out=offsets[1:])
-    items = pa.LargeListArray.from_arrays(offsets, _json_or_null(lists.flatten()))
+    items = pa.LargeListArray.from_arrays(
+        pa.array(offsets, pa.int64()), _json_or_null(lists.flatten())
+    )
     return pc.if_else(lists.is_valid(), _joined("[", pc.binary_join(items, _text(",")), "]"), None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._arrow import is_binary
+from .._arrow import Field, is_binary
 from . import atomic, rendering
 from .locations import Location
 
@@ -93,7 +93,7 @@ def _parquet(sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
         write_group()
 
 
-def _without_dictionaries(field: pa.Field) -> pa.Field:
+def _without_dictionaries(field: Field) -> Field:
     kind = field.type
     if pa.types.is_dictionary(kind):
         return field.with_type(kind.value_type)
@@ -114,7 +114,7 @@ def _arrow(sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
         field if field.name in style.fixed_dictionaries else _without_dictionaries(field)
         for field in schema
     ]
-    stored = pa.schema(fields, schema.metadata)
+    stored = pa.schema(fields).with_metadata(schema.metadata or {})
 
     def write(batch: pa.RecordBatch) -> None:
         columns = [

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from .._base.errors import Status
 from .._base.message import Message, message_of
@@ -57,19 +58,19 @@ def decrypt_files(
     first: tuple[pa.RecordBatch, dict[str, str]] | None = None
     total, done = sum(task.size for task in plan.tasks) or 1, 0
     for task in plan.tasks:
-        with open_table(task.source, job.columns) as reader, _reading_ahead(reader) as batches:
-            with _writing(job, reader, task, plan.overwrite, spreadsheet_safe) as write:
-                for batch, share in batches:
-                    added = job.decrypt(job.batch(batch, reader.names))
-                    write(
-                        pa.record_batch(
-                            [*batch.columns, *added], schema=job.schema(batch.schema, reader.names)
-                        )
-                    )
-                    summary.counts.update(_count(added[-1]))
-                    if first is None and batch.num_rows:
-                        first = batch.slice(0, _SAMPLE_ROWS), reader.names
-                    progress((done + share * task.size) / total, summary.rows)
+        with (
+            open_table(task.source, job.columns) as reader,
+            _reading_ahead(reader) as batches,
+            _writing(job, reader, task, plan.overwrite, spreadsheet_safe) as write,
+        ):
+            schema = job.schema(reader.schema, reader.names)
+            for batch, share in batches:
+                added = job.decrypt(rows := job.batch(batch, reader.names))
+                write(pa.RecordBatch.from_arrays([*batch.columns, *added], schema=schema))
+                summary.counts.update(_count(rows.faults.status))
+                if first is None and batch.num_rows:
+                    first = batch.slice(0, _SAMPLE_ROWS), reader.names
+                progress((done + share * task.size) / total, summary.rows)
         done += task.size
         summary.files += 1
     if first is not None and summary.failed:
@@ -77,10 +78,8 @@ def decrypt_files(
     return summary
 
 
-def _count(statuses: pa.DictionaryArray) -> dict[Status, int]:
-    counts = np.bincount(statuses.indices.to_numpy()).tolist()
-    names = statuses.dictionary.to_pylist()
-    return {Status[name.upper()]: n for name, n in zip(names, counts, strict=False) if n}
+def _count(statuses: NDArray[np.uint8]) -> dict[Status, int]:
+    return {Status(code): n for code, n in enumerate(np.bincount(statuses).tolist()) if n}
 
 
 @contextlib.contextmanager

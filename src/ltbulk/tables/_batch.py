@@ -43,7 +43,7 @@ class Faults:
 
     def column(self) -> Column:
         codes = pa.Array.from_buffers(
-            pa.int8(), len(self.status), [None, pa.py_buffer(self.status)]
+            pa.int8(), len(self.status), [None, pa.py_buffer(self.status.data)]
         )
         return pa.DictionaryArray.from_arrays(codes, _NAMES, safe=False)
 

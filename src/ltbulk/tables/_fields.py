@@ -34,12 +34,16 @@ class Fields:
             return []
         rows, at, arrays = leading(plaintext, self.size), 0, []
         failed = faults.failed if faults.any else None
-        valid = None if failed is None else pa.py_buffer(np.packbits(~failed, bitorder="little"))
+        valid = (
+            None if failed is None else pa.py_buffer(np.packbits(~failed, bitorder="little").data)
+        )
         for dtype, (_, kind) in zip(self._dtypes, self.types, strict=True):
             values = rows[:, at : at + dtype.itemsize].view(dtype)[:, 0]
             values = values.astype(dtype.newbyteorder("="))
             if failed is not None:
                 values[failed] = 0
-            arrays.append(pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(values)]))
+            arrays.append(
+                pa.Array.from_buffers(kind, len(values), [valid, pa.py_buffer(values.data)])
+            )
             at += dtype.itemsize
         return arrays

@@ -20,6 +20,7 @@ from ._schemes import scheme_for
 
 #: From the options' names for columns to a table's own, where they differ.
 Spelling = Mapping[str, str]
+_SAME: Spelling = {}
 
 
 class TableJob:
@@ -39,7 +40,7 @@ class TableJob:
             wanted = "have names that differ from each other, 'plaintext' and 'status'"
             raise ValueError(must("fields", wanted, f"a clash on {quoted(name)}"))
 
-    def schema(self, given: pa.Schema, spelling: Spelling = {}) -> pa.Schema:
+    def schema(self, given: pa.Schema, spelling: Spelling = _SAME) -> pa.Schema:
         """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
         for need in self._needs:
             need.check(given, spelling.get(need.column, need.column))
@@ -57,7 +58,7 @@ class TableJob:
             schema = schema.append(field)
         return schema
 
-    def batch(self, data: pa.RecordBatch | pa.Table, spelling: Spelling = {}) -> Batch:
+    def batch(self, data: pa.RecordBatch | pa.Table, spelling: Spelling = _SAME) -> Batch:
         faults = Faults(len(data))
         columns = {name: data.column(spelling.get(name, name)) for name in self.columns}
         stored = columns[self.options.payload]

@@ -22,7 +22,7 @@ from ._matching import DeviceKeys
 
 class RowKeys(NamedTuple):
     tables: Mapping[str, Rows]  # one for each kind of key that the scheme asked for
-    index: NDArray[np.int64]  # each row's place in them, or -1
+    rows: NDArray[np.int64]  # each row's place in them, or -1
 
 
 class KeySource(Protocol):

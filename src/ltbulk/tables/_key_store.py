@@ -18,7 +18,7 @@ Keys = TypeVar("Keys", covariant=True)
 
 
 class Once(Generic[Keys]):
-    """Calls ``read`` when it is first called, from whichever thread, and again only if that fails."""
+    """Calls ``read`` on first use, from whichever thread, and again only if that fails."""
 
     def __init__(self, read: Callable[[], Keys]) -> None:
         self._read, self._lock = read, threading.Lock()

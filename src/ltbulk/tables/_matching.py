@@ -116,7 +116,8 @@ class DeviceKeys:
 
     def _build_numeric_index(self, reading: _Reading) -> tuple[IdIndex, NDArray[np.int64]]:
         """An index of the ids that are decimal, and their rows, with a last -1 for the unknown."""
-        columns, decimal = [], np.ones(len(self.index), np.bool_)
+        columns: list[Column] = []
+        decimal = np.ones(len(self.index), np.bool_)
         for listed, as_number in zip(self.index.columns, reading, strict=True):
             if as_number:
                 numbers = read_integers(as_arrow(listed))

@@ -109,13 +109,13 @@ def _convert(
         values = given.astype(dtype)
         if dtype.kind == "f":
             return values, np.isinf(values) & ~np.isinf(given)
-        wanted = np.iinfo(dtype)
+        wanted = np.iinfo(dtype.name)
         if given.dtype.kind == "f":
             # pandas makes floats of integers that have gaps. Large ones may have been rounded.
-            exact = 2 ** (np.finfo(given.dtype).nmant + 1) - 1
+            exact = 2 ** (np.finfo(given.dtype.name).nmant + 1) - 1
             least, most = max(wanted.min, -exact), min(wanted.max, exact)
             return values, (given < least) | (given > most) | (given != np.floor(given))
-    possible, scalar = np.iinfo(given.dtype), given.dtype.type
+    possible, scalar = np.iinfo(given.dtype.name), given.dtype.type
     least, most = max(wanted.min, possible.min), min(wanted.max, possible.max)
     return values, (given < scalar(least)) | (given > scalar(most))
 
@@ -154,7 +154,7 @@ def read_numbers(
     if dtype.kind == "f":
         return _parse_floats(_text(column), dtype)
     size, negative, missing, bad = _parse_integers(_text(column), whole_floats)
-    limits = np.iinfo(dtype)
+    limits = np.iinfo(dtype.name)
     bad = bad | (size > np.where(negative, np.uint64(-limits.min), np.uint64(limits.max)))
     return Numbers(np.where(negative, -size, size).astype(dtype), missing, bad)
 

@@ -39,7 +39,8 @@ for _name, _classes in _OLD_CLASSES.items():
 def migrated(old: dict[str, Any]) -> dict[str, Any]:
     """Today's state of a Decryptor, from that of format 1."""
     opener, fields = old.pop("_opener"), old.pop("_fields")
-    if opener.__dict__.get("_scheme") is None:
+    keywords: dict[str, object]
+    if not hasattr(opener, "_scheme"):
         source, keywords = opener._source, {"cipher": "lorawan"}
     else:
         source, scheme = opener._keys, opener._scheme

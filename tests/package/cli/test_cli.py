@@ -15,8 +15,6 @@ from command import KEYS, OPTIONS, contents, plaintext, run, write_keys, write_t
 import ltbulk
 from ltbulk._formats.locations import locate
 from ltbulk._formats.reading import open_table
-from ltbulk.cli._decrypt.options import KEYWORDS
-from ltbulk.cli._messages import with_options
 from ltbulk.tables import Decryptor
 
 
@@ -129,14 +127,30 @@ def test_what_stops_a_run_is_named(decrypt, tmp_path, words, cause):
 
 
 KEY = KEYS["0000"]
+KEYWORDS = sorted(
+    {*inspect.signature(Decryptor).parameters, *inspect.signature(ltbulk.Cipher).parameters}
+    - {"name"}
+)
+KEY_FORMS = [
+    KEY.hex(),
+    f"0x{KEY.hex()}",
+    KEY.hex(":"),
+    f"d1={KEY.hex()}",
+    "{" + ", ".join(map(hex, KEY)) + "}",
+    base64.b64encode(KEY).decode(),
+    "X4LC2c/rD6Mh19mC+L0QRQ",
+    "Xalco_trident-Marblesw",  # URL-safe base64 that falls into words
+]
 PLACES = [*(f"--{keyword.replace('_', '-')}" for keyword in KEYWORDS), "--max-failures", "--json"]
 
 
-@pytest.mark.parametrize(
-    "key", [KEY.hex(), f"0x{KEY.hex()}", KEY.hex(":"), base64.b64encode(KEY).decode()]
-)
+@pytest.mark.parametrize("key", KEY_FORMS)
 def test_a_misplaced_key_is_never_repeated(decrypt, capsys, key):
-    outcomes = [run(capsys, key), run(capsys, "sample", "d", "--format", key)]
+    outcomes = [
+        run(capsys, key),
+        run(capsys, "identify", key),
+        run(capsys, "sample", "d", "--format", key),
+    ]
     outcomes += [decrypt(key, "out.csv"), decrypt("in.csv", key)]
     for extra in [key, f"--{key}", f"-k{key}", f"--secret={key}", *(f"{p}={key}" for p in PLACES)]:
         outcomes.append(decrypt("in.csv", "out.csv", "--overwrite", extra))
@@ -144,24 +158,34 @@ def test_a_misplaced_key_is_never_repeated(decrypt, capsys, key):
         assert key[4:14] not in out + err
 
 
-def test_every_keyword_is_an_option():
-    keywords = {
-        *inspect.signature(Decryptor).parameters,
-        *inspect.signature(ltbulk.Cipher).parameters,
-    }
-    assert set(KEYWORDS) == keywords - {"name"}
+@pytest.mark.parametrize("key", [*KEY_FORMS, "correct horse", "hunter2"])
+def test_keys_that_name_no_file_are_not_repeated(decrypt, key):
+    code, _, err = decrypt("in.csv", "out.csv", f"--keys={key}")
+    assert code == 2
+    assert "--keys must name a key file" in err
+    assert key[:7] not in err
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("nonce must be short; give key_id=", "--nonce must be short; give --key-id"),
-        ('try encoding="base64", or tag_size=4', "try --encoding base64, or --tag-size 4"),
-        ("the key must be in /a/key_id/mac_key.csv or 'key_id'", None),
-    ],
-)
-def test_keywords_become_options_and_other_words_stay(message, expected):
-    assert with_options(message) == (expected or message)
+@pytest.mark.parametrize("folder", ["site ad 2", "nonce must", "a key_id=3", "{ad}"])
+def test_paths_print_as_typed(decrypt, folder):
+    write_telemetry(Path(folder, "t.txt"))
+    assert f"error: {folder}/t.txt: " in decrypt(f"{folder}/t.txt", "out.csv").err
+    write_telemetry(Path(folder, "t.csv"))
+    err = decrypt(f"./{folder}/t.csv", "out.csv", "--fields", "counter:u8").err
+    assert f"error: ./{folder}/t.csv: " in err
+    assert "give an --output-prefix for" in err
+
+
+def test_ordinary_column_names_are_shown(decrypt):
+    Path("in.csv").write_text("WirelessDeviceId,counter,payload\n")
+    err = decrypt("in.csv", "out.csv", "--id", "ThingSerialNo").err
+    assert "'WirelessDeviceId'" in err
+    assert "'ThingSerialNo'" in err
+
+
+def test_every_keyword_is_an_option(capsys):
+    text = run(capsys, "decrypt", "--help").out
+    assert [place for place in PLACES if f"  {place} " not in text] == []
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv", "jsonl", "parquet", "arrow"])

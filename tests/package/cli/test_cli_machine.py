@@ -1,9 +1,11 @@
 """`info`, `selftest`, `bench` and the help, none of which needs pyarrow."""
 
 import json
+import os
 
 import pytest
 from command import run, run_process
+from conditions import needs_posix
 from known_answers import AEAD, BLOCKS
 
 import ltbulk
@@ -50,7 +52,7 @@ def test_info_follows_the_environment(capsys, monkeypatch):
 
 
 def test_bench_covers_every_cipher(capsys, monkeypatch):
-    monkeypatch.setattr("ltbulk.cli._info._BENCH_SECONDS", 0)
+    monkeypatch.setattr("ltbulk.cli._bench._SECONDS", 0)
     results = json.loads(run(capsys, "bench", "--rows", 100, "--json").out)["results"]
     assert [result["cipher"] for result in results] == [c.name for c in ltbulk.ciphers()]
 
@@ -72,3 +74,13 @@ def test_selftest_can_fail(capsys, monkeypatch, cipher, fault):
     assert code == 1
     failed = [line.split()[0] for line in out.splitlines() if "FAILED" in line]
     assert failed == [cipher] * len(ltbulk.backends())
+
+
+@needs_posix
+@pytest.mark.parametrize("words", ["info", "--help"])
+def test_a_reader_that_leaves_ends_the_command_quietly(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        code, _, err = run_process(words, stdout=pipe)
+    assert (code, err) in [(141, ""), (0, "")]  # argparse may hide the failure of its own output

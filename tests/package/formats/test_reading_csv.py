@@ -13,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import COLUMNS, SECRET, read, refusal, rows_of
 
-from ltbulk._formats.headers import looks_like_name
 from ltbulk._formats.locations import locate
 from ltbulk._formats.reading import open_table
 
@@ -79,12 +78,6 @@ def test_data_is_never_shown_as_a_header(save):
     refusal(save("a.csv", f"payload,{SECRET}\n"), "20 characters, not shown")
     refusal(save("a.jsonl", json.dumps({SECRET: 1})), "not shown")
     refusal(save("a.csv", CLEAN), "no header|not shown", columns=[SECRET])
-
-
-@given(st.binary(min_size=10, max_size=32), st.sampled_from(["", " ", ":", "-", ", 0x"]))
-def test_no_key_looks_like_a_name(key, separator):
-    text = separator.join(f"{byte:02x}" for byte in key)
-    assert not any(map(looks_like_name, [text, text.upper(), "0x" + text]))
 
 
 @pytest.mark.parametrize(

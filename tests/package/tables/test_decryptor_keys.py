@@ -13,7 +13,9 @@ from telemetry import IDS, KEYS, RING, cofb_job, run, telemetry, write_keys
 import ltbulk
 from ltbulk import Keyring, Status
 from ltbulk._keys import key_file as _keyfile
+from ltbulk.files._causes import likely_causes
 from ltbulk.tables import Decryptor
+from ltbulk.tables._decryptor import job_of
 
 BLOCK = bytes(8)
 #: A block decrypts differently under each key, which tells which one was used.
@@ -88,12 +90,12 @@ def reads(monkeypatch):
     return locations
 
 
-def test_threads_and_views_share_one_reading(tmp_path, reads):
+def test_threads_share_one_reading(tmp_path, reads):
     job, batch = cofb_job(keys=write_keys(tmp_path / "k.parquet")), pa.record_batch(telemetry())
     job.schema(batch.schema)
     assert not reads
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda each: each(batch), [job, job._renamed({})] * 4))
+        results = list(pool.map(lambda each: each(batch), [job, job] * 4))
     assert len(reads) == 1
     assert all(result.equals(cofb_job()(batch)) for result in results)
 
@@ -137,7 +139,7 @@ def test_a_failed_reading_is_tried_again(tmp_path):
 
 def diagnosis(job, columns):
     counts = Counter(Status[name.upper()] for name in run(job, columns)["status"])
-    words = job._diagnose(pa.record_batch(columns), counts)
+    words = likely_causes(job_of(job), job_of(job).batch(pa.record_batch(columns)), counts)
     assert not any(key.hex() in (words or "") for key in KEYS)
     return words
 
@@ -191,3 +193,23 @@ def test_spaces_around_ids_do_not_count_with_a_text_key_file(tmp_path):
     )
     statuses = Decryptor("gift64", keys=path)(table)["status"].to_pylist()
     assert statuses == ["ok", "ok", "ok", "unknown_key"]
+
+
+@pytest.mark.parametrize("keys", ["Xalco_trident-Marblesw", "correct horse", KEYS[0].hex()])
+def test_keys_that_name_no_file_are_never_shown_or_pickled(keys):
+    for use in (pickle.dumps, lambda job: run(job, telemetry(1))):
+        with pytest.raises(ValueError, match="keys must name a key file") as caught:
+            use(cofb_job(keys=keys))
+        assert keys not in str(caught.value)
+
+
+class Labelled(Decryptor):
+    def __init__(self, label, keys):
+        super().__init__("gift64", keys=keys)
+        self.label = label
+
+
+def test_a_subclass_keeps_its_attributes_in_a_pickle(tmp_path):
+    job = pickle.loads(pickle.dumps(Labelled("north", write_keys(tmp_path / "k.parquet"))))
+    assert job.label == "north"
+    assert run(job, {"device_id": IDS[:1], "payload": [BLOCK]})["status"] == ["ok"]

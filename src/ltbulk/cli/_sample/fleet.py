@@ -18,7 +18,12 @@ NONCE = "device_id,counter:u32be,0x00000000"
 FIELDS = "temperature:i16le,humidity:u16le"
 
 _READING = np.dtype([("temperature", "<i2"), ("humidity", "<u2"), ("others", "<u2", 6)])
-_TELEMETRY = pa.schema({"device_id": pa.string(), "counter": pa.int64(), "payload": pa.binary()})
+_COLUMNS: dict[str, pa.DataType] = {
+    "device_id": pa.string(),
+    "counter": pa.int64(),
+    "payload": pa.binary(),
+}
+_TELEMETRY = pa.schema(_COLUMNS)
 _BATCH_ROWS = 1 << 16
 
 

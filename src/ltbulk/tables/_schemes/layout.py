@@ -74,7 +74,7 @@ class LaidOut(Scheme):
 
     def _keywords(self, keys: RowKeys, batch: Batch) -> CallKeywords:
         """For a call on the rows that have not failed so far."""
-        index = batch.faults.skipping_failed(keys.index)
+        index = batch.faults.skipping_failed(keys.rows)
         return CallKeywords(
             key_index=index, threads=self.options.threads, backend=self.options.backend
         )

@@ -78,7 +78,7 @@ def _addresses(file: KeyFile) -> tuple[NDArray[np.intp], NDArray[np.integer]]:
         numbers = read_numbers(column, _UINT32)
         # One value that is no number shows the whole column to be hex.
         if not (numbers.bad | numbers.missing).any():
-            decimal, is_decimal = numbers.values, ~is_decimal
+            decimal, is_decimal = numbers.values.view(_UINT32), ~is_decimal
     is_hex = sizes(cells) == 4
     _refuse(
         file,
