@@ -4,6 +4,8 @@ import os
 
 from .. import _native
 from .._base.describe import describe, quoted
+from .._base.message import Mention, Message
+from .._base.options import must
 
 _FASTEST = next(iter(_native.USABLE_BACKENDS))
 
@@ -18,14 +20,13 @@ def backends() -> list[str]:
 
 
 def choose_backend(backend: str | None) -> str:
-    source = "backend"
+    given = backend is not None
     if backend is None:
-        source, backend = "LTBULK_BACKEND", os.environ.get("LTBULK_BACKEND") or _FASTEST
+        backend = os.environ.get("LTBULK_BACKEND") or _FASTEST
     elif not isinstance(backend, str):
-        raise TypeError(f"backend must be a name or None, got {describe(backend)}")
+        raise TypeError(must("backend", "be a name or None", describe(backend)))
     if backend not in _native.USABLE_BACKENDS:
-        raise ValueError(
-            f"{source} must be a back end that this CPU can run ({', '.join(backends())}), "
-            f"got {quoted(backend)}"
-        )
+        source = Mention("backend") if given else "LTBULK_BACKEND"
+        wanted = f"a back end that this CPU can run ({', '.join(backends())})"
+        raise ValueError(Message("{} must be {}, got {}", source, wanted, quoted(backend)))
     return backend

@@ -1,14 +1,16 @@
 """Ciphers by name. The list itself is in csrc/base/cipher_list.h."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Literal
 
 from .. import _native
 from .._base.describe import describe, describe_number, quoted
-from .._base.options import one_of, whole_number
+from .._base.message import Mention, Message
+from .._base.options import must, one_of, whole_number
 from .._native import CipherInfo
 
 Order = Literal["spec", "reversed", "swap16"]
+_CIPHER = Mention("cipher")
 
 
 def simplified_name(name: str) -> str:
@@ -18,15 +20,15 @@ def simplified_name(name: str) -> str:
 BY_NAME = {key: info for info in _native.CIPHERS for key in (info.name, simplified_name(info.name))}
 
 
-def _named(name: str, argument: str) -> CipherInfo:
+def _named(name: str, argument: str | Mention) -> CipherInfo:
     if not isinstance(name, str):
-        raise TypeError(f"{argument} must be a cipher's name, got {describe(name)}")
+        raise TypeError(Message("{} must be a cipher's name, got {}", argument, describe(name)))
     info = BY_NAME.get(simplified_name(name))
     if info is None:
         names = ", ".join(info.name for info in _native.CIPHERS)
+        advice = "LoRaWAN frames go to ltbulk.lorawan, or to a table job with the cipher 'lorawan'"
         raise ValueError(
-            f"{argument} must be one of {names}; got {quoted(name)}. LoRaWAN frames go to "
-            "ltbulk.lorawan, or to a table job with the cipher 'lorawan'"
+            Message("{} must be one of {}; got {}. {}", argument, names, quoted(name), advice)
         )
     return info
 
@@ -38,10 +40,10 @@ def _check_masking(info: CipherInfo, shares: int) -> None:
     if not offered:
         built = any(_native.can_mask(other, 2) for other in _native.CIPHERS)
         why = "it has no masked kernel" if built else "masking needs a build by GCC or Clang"
-        raise ValueError(f"shares must be 1 for {info.name}, since {why}")
+        raise ValueError(Message("{shares} must be 1 for {}, since {}", info.name, why))
     counts = " or ".join(map(str, offered)) if len(offered) < 3 else f"from 2 to {offered[-1]}"
     got = describe_number(shares)
-    raise ValueError(f"shares must be {counts} for masked {info.name}, got {got}")
+    raise ValueError(must("shares", f"be {counts} for masked {info.name}", got))
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,17 +80,25 @@ class Cipher:
         for option, order in self._orders().items():
             one_of(option, order, tuple(_native.ORDERS))
             if info.mode != _native.SINGLE_BLOCK:
-                raise ValueError(
-                    f"{option} is for block ciphers, and {info.name} has only one order"
-                )
+                text = "{} is for block ciphers, and {} has only one order"
+                raise ValueError(Message(text, Mention(option), info.name))
         object.__setattr__(self, "shares", whole_number("shares", self.shares, 1))
         if self.shares > 1:
             _check_masking(info, self.shares)
 
     def _orders(self) -> dict[str, str]:
-        """Those that are not the default."""
+        """The byte orders that are not the default, by keyword."""
         orders = {"key_order": self.key_order, "block_order": self.block_order}
         return {k: v for k, v in orders.items() if not (isinstance(v, str) and v == "spec")}
+
+    def __getstate__(self) -> dict[str, object]:
+        """The constructor's keywords, so that a pickle outlives changes to the other attributes."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # Older pickles also hold the sizes, and lack any newer keyword, which keeps its default.
+        vars(self).update(state)
+        self.__post_init__()
 
     def __repr__(self) -> str:
         options = "".join(f", {option}={order!r}" for option, order in self._orders().items())
@@ -103,7 +113,7 @@ def ciphers() -> list[Cipher]:
 
 def find_cipher(cipher: str | Cipher) -> CipherInfo:
     if not isinstance(cipher, Cipher):
-        return _named(cipher, "cipher")
+        return _named(cipher, _CIPHER)
     return BY_NAME[cipher.name]._replace(
         shares=cipher.shares,
         key_order=_native.ORDERS[cipher.key_order],
