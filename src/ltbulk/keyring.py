@@ -1,7 +1,7 @@
 """Keys by device id."""
 
 import os
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Keyring:
 
     __slots__ = ("_index", "_keys")
 
-    def __init__(self, ids: Any, keys: Any) -> None:
+    def __init__(self, ids: object, keys: object) -> None:
         self._index = IdIndex(ids)
         self._keys = _key_table(keys, len(self._index))
         if conflict := self._index.first_conflict(self._keys):
@@ -68,7 +68,7 @@ class Keyring:
         """The keys: read-only, with shape ``(m, key size)``, in the order given."""
         return self._keys
 
-    def index(self, ids: Any) -> NDArray[np.int64]:
+    def index(self, ids: object) -> NDArray[np.int64]:
         """Each id's row of `keys`, or -1 where it is unknown or null. Pass it as ``key_index``."""
         return self._index.find(ids)
 
@@ -85,7 +85,7 @@ class Keyring:
         )
 
 
-def _key_table(keys: Any, count: int) -> NDArray[np.uint8]:
+def _key_table(keys: object, count: int) -> NDArray[np.uint8]:
     if is_arrow(keys):
         if "string" in str(keys.type):
             raise TypeError("keys must be bytes, got text; Keyring.read decodes hex and base64")
@@ -95,4 +95,5 @@ def _key_table(keys: Any, count: int) -> NDArray[np.uint8]:
     table = read_table("keys", keys)
     if len(table) != count:
         raise ValueError(f"keys must hold a key for each of the {count} ids, got {len(table)}")
-    return np.frombuffer(table.tobytes(), np.uint8).reshape(table.shape)  # read-only for good
+    # No caller can make a view of a bytes object writable again.
+    return np.frombuffer(table.tobytes(), np.uint8).reshape(table.shape)

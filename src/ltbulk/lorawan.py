@@ -7,7 +7,7 @@ error. Nothing here keeps state, so a replayed frame is accepted again.
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Generic, NoReturn, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,21 +15,23 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arrays.arguments import read_rows, spanned
 from ._arrays.backends import choose_backend
-from ._arrays.containers import Records, ragged_result, read_records
+from ._arrays.containers import Container, Listed, Records, ragged_result, read_records
 from ._arrays.threads import thread_limit
+from ._base.buffers import BytesLike
 from ._base.cpus import usable_cpus
 from ._base.describe import describe
-from ._base.ragged import unchecked_ragged
+from ._base.errors import Data_co
+from ._base.ragged import Ragged, unchecked_ragged
 from ._base.workers import run_all
 
 __all__ = ["Devices", "Uplinks", "decrypt_uplinks"]
 
 _KEY_SIZE = 16
-#: The frames in one call to C, and so in one piece of work for a thread.
+#: How many frames go to C in one call. Threads take a batch at a time.
 _BATCH = 1 << 14
 
 
-def _uint32(name: str, value: Any) -> NDArray[np.uint32]:
+def _uint32(name: str, value: object) -> NDArray[np.uint32]:
     try:
         numbers = np.asarray(value)
     except ValueError:
@@ -45,7 +47,7 @@ def _uint32(name: str, value: Any) -> NDArray[np.uint32]:
     return converted
 
 
-def _keys(name: str, value: Any, count: int) -> NDArray[np.uint8]:
+def _keys(name: str, value: object, count: int) -> NDArray[np.uint8]:
     rows = read_rows(name, value, None, _KEY_SIZE, "LoRaWAN")
     if rows.count not in (1, count):
         raise ValueError(f"{name} must hold 1 key or the {count} of dev_addr, got {rows.count}")
@@ -66,7 +68,11 @@ class Devices:
     __slots__ = ("_sessions",)
 
     def __init__(
-        self, dev_addr: ArrayLike, nwk_s_key: Any, app_s_key: Any, fcnt: ArrayLike | None = None
+        self,
+        dev_addr: ArrayLike,
+        nwk_s_key: Container,
+        app_s_key: Container,
+        fcnt: ArrayLike | None = None,
     ) -> None:
         addresses = _uint32("dev_addr", dev_addr)
         count = len(addresses)
@@ -89,7 +95,7 @@ class Devices:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Uplinks:
+class Uplinks(Generic[Data_co]):
     """What `decrypt_uplinks` returns. All but ``data`` are arrays of shape ``(n,)``.
 
     Of a frame that failed, the header's fields are unauthenticated, and 0 or -1 if it is malformed.
@@ -103,7 +109,7 @@ class Uplinks:
         fport: The port, or -1 if the frame has none.
     """
 
-    data: Any
+    data: Data_co
     status: NDArray[np.uint8]
     device: NDArray[np.int64]
     dev_addr: NDArray[np.uint32]
@@ -114,9 +120,30 @@ class Uplinks:
         return f"<Uplinks of {len(self.status)} frames, {np.count_nonzero(self.status)} failed>"
 
 
+@overload
 def decrypt_uplinks(
-    frames: Any, devices: Devices, *, threads: int | None = None, backend: str | None = None
-) -> Uplinks:
+    frames: BytesLike, devices: Devices, *, threads: int | None = None, backend: str | None = None
+) -> Uplinks[bytes]: ...
+@overload
+def decrypt_uplinks(
+    frames: Listed, devices: Devices, *, threads: int | None = None, backend: str | None = None
+) -> Uplinks[list[bytes]]: ...
+@overload
+def decrypt_uplinks(
+    frames: Ragged, devices: Devices, *, threads: int | None = None, backend: str | None = None
+) -> Uplinks[Ragged]: ...
+# An array's rows give a Ragged, and a 1-D array, which is one frame, gives an array.
+@overload
+def decrypt_uplinks(
+    frames: NDArray[np.generic],
+    devices: Devices,
+    *,
+    threads: int | None = None,
+    backend: str | None = None,
+) -> Uplinks[Ragged | NDArray[np.uint8]]: ...
+def decrypt_uplinks(
+    frames: Container, devices: Devices, *, threads: int | None = None, backend: str | None = None
+) -> Uplinks[object]:
     """Checks and decrypts data frames (PHYPayloads). No frame that fails releases plaintext.
 
     A frame too short or too long is ``BAD_LENGTH``, any other malformed one ``BAD_ENCODING``, an
@@ -134,7 +161,7 @@ def decrypt_uplinks(
     given = read_records("frames", frames, fixed_size=False)
     count = given.count
     column = (given.as_rows() if given.offsets is None else given.array, given.offsets)
-    fields: list[Any] = [np.empty(count, dtype) for dtype in _native.Sessions.FIELD_TYPES]
+    fields: list[NDArray[Any]] = [np.empty(count, dtype) for dtype in _native.Sessions.FIELD_TYPES]
     offsets = np.zeros(count + 1, np.int64)
     firsts = range(0, count, _BATCH)
     payloads = dict.fromkeys(firsts, np.empty(0, np.uint8))

@@ -1,7 +1,5 @@
 """Checks of the arguments that go with ``data``: keys, IVs, ``key_index`` and ``out``."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,7 @@ from .containers import Kind, Records, read_records
 _OVERLAP_SEARCH_LIMIT = 100_000
 
 
-def spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
+def spanned(values: NDArray[np.generic], offsets: NDArray[np.int64]) -> NDArray[np.generic]:
     """The values from the first offset to the last, which another thread may have changed."""
     start, stop = int(offsets[0]), int(offsets[-1])
     if not 0 <= start <= stop <= len(values):
@@ -21,7 +19,7 @@ def spanned(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[Any]:
     return values[start:stop]
 
 
-def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -> Records:
+def read_values(name: str, value: object, count: int | None, *, fixed_size: bool) -> Records:
     """One value for all records, or ``count`` of them. Any number, if that is None."""
     values = read_records(name, value, fixed_size=fixed_size)
     if count is not None and values.count != count and values.count != 1:
@@ -36,7 +34,7 @@ def read_values(name: str, value: Any, count: int | None, *, fixed_size: bool) -
     return values
 
 
-def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str) -> Records:
+def read_rows(name: str, value: object, count: int | None, size: int, purpose: str) -> Records:
     """The same, for values that all have ``size`` bytes. They come back as rows."""
     values = read_values(name, value, count, fixed_size=True)
     wanted = f"{name} must have {size} bytes each for {purpose}"
@@ -54,7 +52,7 @@ def read_rows(name: str, value: Any, count: int | None, size: int, purpose: str)
     return Records(values.kind, spanned(values.array, values.offsets), values.count, size)
 
 
-def read_table(name: str, value: Any) -> NDArray[np.uint8]:
+def read_table(name: str, value: object) -> NDArray[np.uint8]:
     """Any number of values that have one size, whatever it is, as an array that may be a view."""
     given = read_records(name, value, fixed_size=True)
     size = given.width
@@ -65,7 +63,7 @@ def read_table(name: str, value: Any) -> NDArray[np.uint8]:
     return read_rows(name, value, None, size, "one table, as the first has").as_rows()
 
 
-def read_key_index(value: Any, count: int) -> NDArray[np.integer]:
+def read_key_index(value: object, count: int) -> NDArray[np.integer]:
     """The caller's array, which may still need a copy before C can read it."""
     if isinstance(value, (list, tuple, range)) and not value:
         value = np.empty(0, np.intp)
@@ -88,12 +86,12 @@ def readable_index(index: NDArray[np.integer]) -> NDArray[np.integer]:
 
 
 def check_out(
-    out: Any,
+    out: object,
     shape: tuple[int, ...],
-    dtype: np.dtype[Any],
+    dtype: np.dtype[np.generic],
     data: Records,
-    others: dict[str, NDArray[Any]],
-) -> NDArray[Any]:
+    others: dict[str, NDArray[np.generic]],
+) -> NDArray[np.generic]:
     """Checks that ``out`` is like the result, and is either ``data`` or apart from every input."""
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, got {describe(out)}")
@@ -116,13 +114,15 @@ def check_out(
     return array
 
 
-def _will_do(given: np.dtype[Any], wanted: np.dtype[Any], data: Records, in_place: bool) -> bool:
+def _will_do(
+    given: np.dtype[np.generic], wanted: np.dtype[np.generic], data: Records, in_place: bool
+) -> bool:
     if data.kind is Kind.NUMBERS:
         return given.newbyteorder("=") == wanted
     return in_place and given == data.source.dtype
 
 
-def _same_memory(out: NDArray[Any], data: NDArray[Any]) -> bool:
+def _same_memory(out: NDArray[np.generic], data: NDArray[np.generic]) -> bool:
     return (
         np.may_share_memory(out, data)
         and data.flags.c_contiguous
@@ -131,6 +131,6 @@ def _same_memory(out: NDArray[Any], data: NDArray[Any]) -> bool:
     )
 
 
-def _overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:
-    # With a limit on its search, this errs on the side of an overlap.
+def _overlap(a: NDArray[np.generic], b: NDArray[np.generic]) -> bool:
+    # An exact answer can take exponential time. At the limit, NumPy says that they overlap.
     return np.may_share_memory(a, b, _OVERLAP_SEARCH_LIMIT)  # type: ignore[arg-type]

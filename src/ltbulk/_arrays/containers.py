@@ -1,13 +1,21 @@
 """Callers' containers to the buffers that C reads, and results back into the same kind."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.buffers import byte_view, plain_array, refusal
+from .._base.buffers import BytesLike, byte_view, plain_array, refusal
 from .._base.ragged import Ragged, join_records
+
+#: Records one by one, in a list or a tuple.
+Listed: TypeAlias = Sequence[BytesLike | NDArray[np.uint8]]
+#: Whatever may hold records, keys, nonces or tags.
+Container: TypeAlias = NDArray[np.generic] | BytesLike | Listed | Ragged
+#: The containers that records come back in.
+Returned: TypeAlias = NDArray[np.generic] | bytes | list[bytes] | Ragged
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -33,7 +41,7 @@ class Records:
     def __init__(
         self,
         kind: Kind,
-        source: NDArray[Any],
+        source: NDArray[np.generic],
         count: int,
         width: int,
         offsets: NDArray[np.int64] | None = None,
@@ -50,7 +58,7 @@ class Records:
         return np.frombuffer(self.array.ravel(), np.uint8).reshape(self.count, self.width)
 
 
-def read_records(name: str, value: Any, *, fixed_size: bool, numbers: bool = False) -> Records:
+def read_records(name: str, value: object, *, fixed_size: bool, numbers: bool = False) -> Records:
     """Flat bytes come back as one record. ``fixed_size`` admits S arrays, ``numbers`` uint64."""
     if isinstance(value, np.ndarray):
         return _read_array(name, plain_array(name, value), fixed_size, numbers)
@@ -65,7 +73,7 @@ def read_records(name: str, value: Any, *, fixed_size: bool, numbers: bool = Fal
     return Records(Kind.BUFFER, view, 1, len(view))
 
 
-def _read_array(name: str, array: NDArray[Any], fixed_size: bool, numbers: bool) -> Records:
+def _read_array(name: str, array: NDArray[np.generic], fixed_size: bool, numbers: bool) -> Records:
     dtype, shape = array.dtype, array.shape
     if dtype == _UINT8:
         if len(shape) == 2:
@@ -93,7 +101,7 @@ def _read_array(name: str, array: NDArray[Any], fixed_size: bool, numbers: bool)
     raise refusal(name, "uint8 with shape (n, width), or a V dtype with shape (n,)", array)
 
 
-def result_layout(data: Records, width: int) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def result_layout(data: Records, width: int) -> tuple[tuple[int, ...], np.dtype[np.generic]]:
     """The shape and dtype of the result of fixed-width records."""
     if data.kind is Kind.ROWS:
         return (data.count, width), _UINT8
@@ -104,11 +112,11 @@ def result_layout(data: Records, width: int) -> tuple[tuple[int, ...], np.dtype[
     return (data.count * width,), _UINT8
 
 
-def fixed_result(data: Records, array: NDArray[Any]) -> Any:
+def fixed_result(data: Records, array: NDArray[np.generic]) -> Returned:
     return array.tobytes() if data.kind is Kind.BUFFER else array
 
 
-def ragged_result(data: Records, result: Ragged) -> Any:
+def ragged_result(data: Records, result: Ragged) -> Returned:
     if data.is_flat:
         return fixed_result(data, result.values)
     return result.tolist() if data.kind is Kind.LIST else result

@@ -1,18 +1,49 @@
 """The array functions. docs/arrays.md describes the containers and keywords that they share."""
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
+from .._base.buffers import BytesLike
 from .._base.errors import Result
+from .._base.message import Message
+from .._base.ragged import Ragged
 from .._native import CipherInfo
 from .call import Call
 from .cipher import Cipher, find_cipher
-from .containers import Kind
-from .modes import Mode, aead_operation, cmac_operation, operation_for
+from .containers import Container, Kind, Listed
+from .modes import CBC, CTR, ECB, Mode, aead_operation, cmac_operation, operation_for
 from .shortcut import shortcut
+
+# The overloads tell type checkers which container comes back. These are their shared parts.
+if TYPE_CHECKING:
+    from typing_extensions import Required, Unpack
+
+    class _Common(TypedDict, total=False):
+        key_index: ArrayLike | None
+        threads: int | None
+        backend: str | None
+
+    class _Block(_Common, total=False):
+        mode: Mode | None
+        out: NDArray[np.generic] | None
+
+    class _Unpadded(_Common, total=False):
+        mode: CTR | None
+        out: NDArray[np.generic] | None
+
+    class _Aead(_Common, total=False):
+        nonce: Required[Container]
+        ad: Container | None
+
+    class _Cmac(_Common, total=False):
+        tag_size: int | None
+
+
+_Name: TypeAlias = str | Cipher
+_Item = TypeVar("_Item", bound=np.uint8 | np.uint64 | np.void)
 
 
 def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherInfo:
@@ -21,21 +52,45 @@ def _of_kind(cipher: str | Cipher, authenticated: bool, instead: str) -> CipherI
         wanted, got = "a block cipher", "an authenticated cipher"
         if authenticated:
             wanted, got = got, wanted
-        raise ValueError(f"cipher must be {wanted}, got {info.name}, {got}; use ltbulk.{instead}")
+        raise ValueError(
+            Message(
+                "{cipher} must be {}, got {}, {}; use ltbulk.{}", wanted, info.name, got, instead
+            )
+        )
     return info
 
 
+@overload
+def encrypt(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Block]"
+) -> NDArray[_Item]: ...
+@overload
+def encrypt(
+    cipher: _Name, data: NDArray[np.bytes_], keys: Container, **options: "Unpack[_Block]"
+) -> NDArray[np.void]: ...
+@overload
+def encrypt(
+    cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Block]"
+) -> bytes: ...
+@overload
+def encrypt(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Block]"
+) -> list[bytes]: ...
+@overload
+def encrypt(
+    cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Block]"
+) -> Ragged: ...
 def encrypt(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
     mode: Mode | None = None,
-    out: NDArray[Any] | None = None,
+    out: NDArray[np.generic] | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> object:
     """Encrypts records with a block cipher. Arguments, result and errors are as for `decrypt`.
 
     Nothing here protects the records from being altered: add a `cmac`, or use `seal`. One IV for
@@ -50,17 +105,57 @@ def encrypt(
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out)
 
 
+@overload
+def decrypt(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Unpadded]"
+) -> NDArray[_Item]: ...
+@overload
+def decrypt(
+    cipher: _Name,
+    data: NDArray[_Item],
+    keys: Container,
+    *,
+    mode: ECB | CBC,
+    out: NDArray[np.generic],
+    **options: "Unpack[_Common]",
+) -> NDArray[_Item]: ...
+@overload
+def decrypt(
+    cipher: _Name,
+    data: NDArray[_Item],
+    keys: Container,
+    *,
+    mode: ECB | CBC,
+    out: None = None,
+    **options: "Unpack[_Common]",
+) -> NDArray[_Item] | Ragged: ...
+@overload
+def decrypt(
+    cipher: _Name, data: NDArray[np.bytes_], keys: Container, **options: "Unpack[_Unpadded]"
+) -> NDArray[np.void]: ...
+@overload
+def decrypt(
+    cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Block]"
+) -> bytes: ...
+@overload
+def decrypt(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Block]"
+) -> list[bytes]: ...
+@overload
+def decrypt(
+    cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Block]"
+) -> Ragged: ...
 def decrypt(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
     mode: Mode | None = None,
-    out: NDArray[Any] | None = None,
+    out: NDArray[np.generic] | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> object:
     """Decrypts records with a block cipher.
 
     Without a tag, a wrong key or an altered record gives garbage and no error, and telling a sender
@@ -99,17 +194,57 @@ def decrypt(
     return Call(info, operation, data, keys, key_index, threads, backend).strict(out, "try_decrypt")
 
 
+@overload
+def try_decrypt(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Unpadded]"
+) -> Result[NDArray[_Item]]: ...
+@overload
+def try_decrypt(
+    cipher: _Name,
+    data: NDArray[_Item],
+    keys: Container,
+    *,
+    mode: ECB | CBC,
+    out: NDArray[np.generic],
+    **options: "Unpack[_Common]",
+) -> Result[NDArray[_Item]]: ...
+@overload
+def try_decrypt(
+    cipher: _Name,
+    data: NDArray[_Item],
+    keys: Container,
+    *,
+    mode: ECB | CBC,
+    out: None = None,
+    **options: "Unpack[_Common]",
+) -> Result[NDArray[_Item] | Ragged]: ...
+@overload
+def try_decrypt(
+    cipher: _Name, data: NDArray[np.bytes_], keys: Container, **options: "Unpack[_Unpadded]"
+) -> Result[NDArray[np.void]]: ...
+@overload
+def try_decrypt(
+    cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Block]"
+) -> Result[bytes]: ...
+@overload
+def try_decrypt(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Block]"
+) -> Result[list[bytes]]: ...
+@overload
+def try_decrypt(
+    cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Block]"
+) -> Result[Ragged]: ...
 def try_decrypt(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
     mode: Mode | None = None,
-    out: NDArray[Any] | None = None,
+    out: NDArray[np.generic] | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Result:
+) -> Result[object]:
     """Like `decrypt`, but gives each record a `Status` instead of raising `RecordError`.
 
     ``OK`` does not mean authentic: a wrong key gives garbage. Telling a sender about
@@ -120,17 +255,29 @@ def try_decrypt(
     return Call(info, operation, data, keys, key_index, threads, backend).lenient(out)
 
 
+@overload
+def seal(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Aead]"
+) -> NDArray[_Item]: ...
+@overload
+def seal(cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Aead]") -> bytes: ...
+@overload
+def seal(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Aead]"
+) -> list[bytes]: ...
+@overload
+def seal(cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Aead]") -> Ragged: ...
 def seal(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
-    nonce: Any,
-    ad: Any = None,
+    nonce: Container,
+    ad: Container | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> object:
     """Encrypts and authenticates records. Each result is the ciphertext, then a 16-byte tag.
 
     A nonce must never repeat under one key. One nonce for several records is refused under one key
@@ -144,17 +291,31 @@ def seal(
     return call.strict()
 
 
+@overload
+def unseal(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Aead]"
+) -> NDArray[_Item]: ...
+@overload
+def unseal(
+    cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Aead]"
+) -> bytes: ...
+@overload
+def unseal(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Aead]"
+) -> list[bytes]: ...
+@overload
+def unseal(cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Aead]") -> Ragged: ...
 def unseal(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
-    nonce: Any,
-    ad: Any = None,
+    nonce: Container,
+    ad: Container | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> object:
     """Checks and decrypts sealed records.
 
     Args:
@@ -178,17 +339,33 @@ def unseal(
     return call.strict(lenient_twin="try_unseal")
 
 
+@overload
+def try_unseal(
+    cipher: _Name, data: NDArray[_Item], keys: Container, **options: "Unpack[_Aead]"
+) -> Result[NDArray[_Item]]: ...
+@overload
+def try_unseal(
+    cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Aead]"
+) -> Result[bytes]: ...
+@overload
+def try_unseal(
+    cipher: _Name, data: Listed, keys: Container, **options: "Unpack[_Aead]"
+) -> Result[list[bytes]]: ...
+@overload
+def try_unseal(
+    cipher: _Name, data: Ragged, keys: Container, **options: "Unpack[_Aead]"
+) -> Result[Ragged]: ...
 def try_unseal(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
-    nonce: Any,
-    ad: Any = None,
+    nonce: Container,
+    ad: Container | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Result:
+) -> Result[object]:
     """Like `unseal`, but gives each record a `Status` instead of raising `RecordError`.
 
     No byte of a failed record's plaintext is released.
@@ -201,16 +378,25 @@ def try_unseal(
     return call.lenient()
 
 
+@overload
+def cmac(cipher: _Name, data: BytesLike, keys: Container, **options: "Unpack[_Cmac]") -> bytes: ...
+@overload
+def cmac(
+    cipher: _Name,
+    data: NDArray[np.generic] | Listed | Ragged,
+    keys: Container,
+    **options: "Unpack[_Cmac]",
+) -> NDArray[np.uint8]: ...
 def cmac(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
+    data: Container,
+    keys: Container,
     *,
     tag_size: int | None = None,
     key_index: ArrayLike | None = None,
     threads: int | None = None,
     backend: str | None = None,
-) -> Any:
+) -> object:
     """Computes each record's CMAC. Use a key that encrypts nothing.
 
     Args:
@@ -230,9 +416,9 @@ def cmac(
 
 def verify_cmac(
     cipher: str | Cipher,
-    data: Any,
-    keys: Any,
-    tags: Any,
+    data: Container,
+    keys: Container,
+    tags: Container,
     *,
     tag_size: int | None = None,
     key_index: ArrayLike | None = None,

@@ -1,7 +1,6 @@
 """Keys that are split into random shares, for masked ciphers."""
 
 import os
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +10,10 @@ from .._base.describe import describe
 from .._base.options import whole_number
 from .._native import MOST_SHARES, CipherInfo
 from .arguments import read_rows, read_table
-from .containers import Records
+from .containers import Container, Records
 
 
-def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:
+def split_keys(keys: Container, shares: int) -> NDArray[np.uint8]:
     """Splits each key into random shares whose XOR is the key.
 
     A `Cipher` with as many ``shares`` takes the result as ``keys``. Split keys where they are made,
@@ -36,7 +35,7 @@ def split_keys(keys: Any, shares: int) -> NDArray[np.uint8]:
     return split
 
 
-def read_keys(keys: Any, count: int | None, cipher: CipherInfo) -> Records:
+def read_keys(keys: object, count: int | None, cipher: CipherInfo) -> Records:
     """Rows that each hold a key, or all the shares of one."""
     if not (isinstance(keys, np.ndarray) and keys.ndim == 3):
         return read_rows("keys", keys, count, cipher.key_size, cipher.name)

@@ -4,7 +4,6 @@ import bisect
 import functools
 import itertools
 import os
-from typing import Any
 
 from .._base.cpus import usable_cpus
 from .._base.describe import quoted
@@ -15,14 +14,16 @@ from .containers import Records
 
 #: Less work than this, in blocks, does not repay starting a thread.
 BLOCKS_PER_THREAD = 1 << 17
-#: Spare parts even out threads of unequal speed, but small ones leave tiles half empty.
+#: With several parts each, a fast thread takes over the work of a slow one. But every part ends in
+#: a partly empty tile, so only large calls are cut into more parts than they have threads.
 _PARTS_PER_THREAD = 8
 _LEAST_RECORDS_PER_SPARE_PART = 1 << 16
-#: Bounds the time between checks for Ctrl-C when records need no cipher calls.
+#: C checks for Ctrl-C between cipher calls, which empty or failed records never make. Python checks
+#: between parts, so this bounds the wait.
 _MOST_RECORDS_PER_PART = 1 << 23
 
 
-def thread_limit(threads: Any) -> int | None:
+def thread_limit(threads: object) -> int | None:
     """The limit that the argument or the environment sets, if either does."""
     if threads is not None:
         return whole_number("threads", threads, 1)
@@ -30,7 +31,7 @@ def thread_limit(threads: Any) -> int | None:
         if not text.isdecimal() or int(text) < 1:
             raise ValueError(f"LTBULK_THREADS must be a positive integer, got {quoted(text)}")
         return int(text)
-    # This one is not ours to refuse, and may list a count for each level of nesting.
+    # Other libraries read this variable too, so a bad value is ignored. It may be a list, as "4,2".
     text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return int(text) if text.isdecimal() and int(text) >= 1 else None
 
@@ -53,7 +54,7 @@ def _split(data: Records, threads: int) -> list[Part]:
     parts = max(threads * min(max(spares, 1), _PARTS_PER_THREAD), count // _MOST_RECORDS_PER_PART)
 
     def work_before(row: int) -> int:
-        """In bytes, with a block's worth for each record."""
+        """The cost of the earlier records: their bytes, and 16 more for the overhead of each."""
         return 16 * row + (0 if offsets is None else int(offsets[row]) - int(offsets[0]))
 
     total, rows = work_before(count), range(count)

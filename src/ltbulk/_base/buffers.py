@@ -1,14 +1,25 @@
 """Python's bytes-like objects, as arrays."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .describe import describe
 
+# Not the buffer protocol itself, which arrays have too: their results are arrays, not bytes.
+if TYPE_CHECKING:
+    import array
+    import mmap
 
-def plain_array(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    BytesLike: TypeAlias = bytes | bytearray | memoryview | np.void | mmap.mmap | array.array[int]
+else:
+    BytesLike = bytes | bytearray | memoryview
+
+_Item = TypeVar("_Item", bound=np.generic)
+
+
+def plain_array(name: str, array: NDArray[_Item]) -> NDArray[_Item]:
     """The array without its subclass, unless that would lose a mask."""
     if type(array) is np.ndarray:
         return array
@@ -20,7 +31,7 @@ def plain_array(name: str, array: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(array)
 
 
-def any_array(name: str, value: Any) -> NDArray[Any]:
+def any_array(name: str, value: object) -> NDArray[Any]:
     """What NumPy makes of an argument that should hold integers. Its errors may quote the value."""
     try:
         array = np.asanyarray(value)
@@ -29,7 +40,7 @@ def any_array(name: str, value: Any) -> NDArray[Any]:
     return plain_array(name, array)
 
 
-def byte_view(value: Any) -> NDArray[np.uint8] | None:
+def byte_view(value: object) -> NDArray[np.uint8] | None:
     """A 1-D buffer of bytes as an array, not copied. None for anything else."""
     if isinstance(value, (bytes, bytearray)):
         return np.frombuffer(value, np.uint8)
@@ -39,7 +50,7 @@ def byte_view(value: Any) -> NDArray[np.uint8] | None:
     if isinstance(value, np.void):
         return np.frombuffer(value.tobytes(), np.uint8) if value.dtype.names is None else None
     try:
-        view = memoryview(value)
+        view = memoryview(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, BufferError):
         return None
     if view.ndim != 1 or view.format.lstrip("<>=!@") not in ("B", "b", "c"):
@@ -63,7 +74,7 @@ def refusal(name: str, expected: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {expected}, got {describe(value)}{advice}")
 
 
-def _array_advice(name: str, array: NDArray[Any]) -> str:
+def _array_advice(name: str, array: NDArray[np.generic]) -> str:
     if array.dtype.names is not None:
         return "select the field that holds the bytes, or use .view(f'V{array.itemsize}')"
     if array.dtype.kind == "O":

@@ -1,7 +1,7 @@
 """What can go wrong with single records, and the two ways of hearing about it."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +19,36 @@ class Status(IntEnum):
     BAD_PADDING = 6
 
 
-class Result(NamedTuple):
-    """What the ``try_`` functions return.
+# Python 3.10 has neither generic named tuples nor defaults for type variables, so only type
+# checkers see them. ``Result[bytes]`` still works at run time, as it does for every tuple.
+if TYPE_CHECKING:
+    import typing_extensions
 
-    Attributes:
-        data: The records. A failed one is zeros where records have a fixed width, else empty.
-        status: An ``(n,)`` ``uint8`` array of :class:`Status` values.
-    """
+    Data_co = typing_extensions.TypeVar("Data_co", covariant=True, default=Any)
 
-    data: Any
-    status: NDArray[np.uint8]
+    class Result(NamedTuple, Generic[Data_co]):
+        """What the ``try_`` functions return: the records, and a `Status` for each."""
 
-    def __repr__(self) -> str:
-        return f"<Result of {len(self.status)} records, {np.count_nonzero(self.status)} failed>"
+        data: Data_co
+        status: NDArray[np.uint8]
+
+else:
+    Data_co = TypeVar("Data_co", covariant=True)
+
+    class Result(NamedTuple):
+        """What the ``try_`` functions return.
+
+        Attributes:
+            data: The records. A failed one is zeros where records have a fixed width, else empty.
+            status: An ``(n,)`` ``uint8`` array of :class:`Status` values.
+        """
+
+        data: Data_co
+        status: NDArray[np.uint8]
+
+        def __repr__(self) -> str:
+            failed = np.count_nonzero(self.status)
+            return f"<Result of {len(self.status)} records, {failed} failed>"
 
 
 class RecordError(ValueError):
@@ -47,7 +64,7 @@ class RecordError(ValueError):
         self.rows = rows
         self.status = status
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (str(self), self.rows, self.status), vars(self)
 
 

@@ -2,13 +2,13 @@
 
 import itertools
 import operator
-from collections.abc import Iterable, Iterator
-from typing import Any, SupportsIndex, overload
+from collections.abc import Iterable, Iterator, Sequence
+from typing import SupportsIndex, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .buffers import any_array, byte_view, refusal
+from .buffers import BytesLike, any_array, byte_view, refusal
 from .describe import describe, describe_number
 
 
@@ -28,7 +28,7 @@ class Ragged:
     _values: NDArray[np.uint8]
     _offsets: NDArray[np.int64]
 
-    def __init__(self, values: Any, offsets: ArrayLike) -> None:
+    def __init__(self, values: BytesLike | NDArray[np.uint8], offsets: ArrayLike) -> None:
         view = byte_view(values)
         if view is None:
             raise refusal("values", "bytes or a 1-D uint8 array", values)
@@ -36,7 +36,7 @@ class Ragged:
         self._offsets = _checked_offsets(offsets, len(view))
 
     @classmethod
-    def from_list(cls, records: Iterable[Any]) -> "Ragged":
+    def from_list(cls, records: Iterable[BytesLike | NDArray[np.uint8]]) -> "Ragged":
         """Copies bytes-like records into one buffer."""
         if isinstance(records, (str, bytes, bytearray, range)) or not isinstance(records, Iterable):
             raise TypeError(f"records must be a list of bytes, got {describe(records)}")
@@ -83,7 +83,7 @@ class Ragged:
         row %= len(self)
         return self._values[self._offsets[row] : self._offsets[row + 1]].tobytes()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # A slice must not carry the other records' bytes along.
         own = compacted(self)
         return Ragged, (own.values, own.offsets)
@@ -107,16 +107,18 @@ def compacted(records: Ragged) -> Ragged:
     return unchecked_ragged(records.values[start:stop], offsets)
 
 
-def join_records(name: str, records: Any) -> Ragged:
+def join_records(name: str, records: Sequence[object]) -> Ragged:
     """A list or tuple of bytes-like records, which errors call ``name``."""
-    if not set(map(type, records)) <= {bytes}:
-        records = [_record_bytes(f"{name}[{i}]", record) for i, record in enumerate(records)]
-    offsets = np.zeros(len(records) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, records), np.int64, len(records)), out=offsets[1:])
-    return unchecked_ragged(np.frombuffer(b"".join(records), np.uint8), offsets)
+    if set(map(type, records)) <= {bytes}:
+        items = cast("Sequence[bytes]", records)
+    else:
+        items = [_record_bytes(f"{name}[{i}]", record) for i, record in enumerate(records)]
+    offsets = np.zeros(len(items) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, items), np.int64, len(items)), out=offsets[1:])
+    return unchecked_ragged(np.frombuffer(b"".join(items), np.uint8), offsets)
 
 
-def _record_bytes(name: str, record: Any) -> bytes:
+def _record_bytes(name: str, record: object) -> bytes:
     view = byte_view(record)
     if view is None:
         raise refusal(name, "bytes-like", record)

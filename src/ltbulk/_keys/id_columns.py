@@ -3,7 +3,7 @@
 import decimal
 import importlib.util
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +25,12 @@ class IdColumn(NamedTuple):
     out_of_range: Mask | None = None
 
 
-def is_arrow(value: Any) -> bool:
+def is_arrow(value: object) -> TypeGuard[_arrow.AnyColumn]:
     pa = sys.modules.get("pyarrow")
     return pa is not None and isinstance(value, (pa.Array, pa.ChunkedArray))
 
 
-def unwrapped(value: Any) -> Any:
+def unwrapped(value: object) -> object:
     """A data frame's column as an Arrow array, unless NumPy holds it exactly as it is."""
     if is_arrow(value) or isinstance(getattr(value, "dtype", None), np.dtype):
         return value
@@ -43,12 +43,12 @@ def unwrapped(value: Any) -> Any:
     if from_pandas:
         try:
             return pa.array(backing)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # of mixed types, and the error quotes one
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # mixed types; pyarrow's error quotes a value
             return np.asarray(value, object)
     return pa.array(value) if hasattr(value, "__arrow_c_array__") else pa.chunked_array(value)
 
 
-def read_ids(value: Any, integers: np.dtype[Any] | None = None) -> IdColumn:
+def read_ids(value: object, integers: np.dtype[np.integer] | None = None) -> IdColumn:
     """Integers come as int64 or uint64: the one that ``integers`` names, else one that fits."""
     value = unwrapped(value)
     if is_arrow(value):
@@ -61,7 +61,7 @@ def read_ids(value: Any, integers: np.dtype[Any] | None = None) -> IdColumn:
         return _from_objects(list(value), integers)
     if not hasattr(value, "__array__") or isinstance(value, np.generic):
         raise TypeError(f"ids must be a list or an array, got {describe(value)}; wrap one id in []")
-    if np.ma.isMaskedArray(value):
+    if isinstance(value, np.ma.MaskedArray):
         column, mask = read_ids(value.data, integers), np.ma.getmaskarray(value)
         return column._replace(nulls=np.asarray(mask.any(axis=1)) if mask.ndim == 2 else mask)
     return _from_numpy(np.asarray(value), integers)
@@ -74,7 +74,7 @@ def _refusal(got: object) -> TypeError:
     )
 
 
-def _from_numpy(array: NDArray[Any], integers: np.dtype[Any] | None) -> IdColumn:
+def _from_numpy(array: NDArray[Any], integers: np.dtype[np.integer] | None) -> IdColumn:
     kind = array.dtype.kind
     if array.ndim == 2 and array.dtype == np.uint8:
         return _from_rows(array, np.full(len(array), array.shape[1]))
@@ -111,10 +111,10 @@ def _from_rows(rows: NDArray[np.uint8], sizes: NDArray[np.integer]) -> IdColumn:
 def _from_bits(
     bits: NDArray[np.uint64],
     negative: Mask,
-    integers: np.dtype[Any] | None,
+    integers: np.dtype[np.integer] | None,
     too_wide: Mask | None = None,
 ) -> IdColumn:
-    """From the integers' lowest 64 bits and their signs."""
+    """Integers given as their lowest 64 bits and their signs. ``too_wide`` ones need more bits."""
     beyond_signed = (bits.view(_INT64) < 0) != negative
     if integers is None:
         integers = _UINT64 if beyond_signed.any() else _INT64
@@ -124,7 +124,7 @@ def _from_bits(
     return IdColumn(bits.view(integers), len(bits), None, outside if outside.any() else None)
 
 
-def _from_objects(items: list[Any], integers: np.dtype[Any] | None) -> IdColumn:
+def _from_objects(items: list[Any], integers: np.dtype[np.integer] | None) -> IdColumn:
     if joined := _joined_text(items):
         return joined
     types = set(map(type, items))
@@ -171,7 +171,7 @@ def _joined_text(items: list[Any]) -> IdColumn | None:
     return IdColumn(unchecked_ragged(joined[kept], offsets), len(items))
 
 
-def _from_arrow(column: Any, integers: np.dtype[Any] | None) -> IdColumn:
+def _from_arrow(column: _arrow.AnyColumn, integers: np.dtype[np.integer] | None) -> IdColumn:
     pa = _arrow.require_pyarrow()
     array = _arrow.plain_column(column)
     kind, nulls = array.type, _arrow.nulls_of(array)
@@ -184,8 +184,10 @@ def _from_arrow(column: Any, integers: np.dtype[Any] | None) -> IdColumn:
         return _from_numpy(numbers, integers)._replace(nulls=nulls)
     if not pa.types.is_decimal(kind) or kind.scale != 0:
         raise _refusal(f"a column of {kind}")
+    # A decimal256 is four 64-bit limbs. Its value fits the lowest if the rest only extend its sign.
     wide = array.cast(pa.decimal256(76, 0))
-    limbs = np.frombuffer(wide.buffers()[1] or b"", _INT64, 4 * len(wide), 32 * wide.offset)
+    stored = memoryview(wide.buffers()[1] or b"")
+    limbs = np.frombuffer(stored, _INT64, 4 * len(wide), 32 * wide.offset)
     limbs = limbs.reshape(-1, 4)[:, :: 1 if sys.byteorder == "little" else -1]
     low, negative = np.ascontiguousarray(limbs[:, 0]), limbs[:, 3] < 0
     sign = -(negative & (low < 0)).astype(_INT64)

@@ -1,7 +1,5 @@
 """An index from device ids to rows."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,13 +22,13 @@ def _listed_buffers(column: Column) -> _native.Buffers:
     """Ids of one length need no offsets, which saves a cache miss in every look-up."""
     if isinstance(column, Ragged) and len(column):
         width = int(column.offsets[1])
-        # To C, rows of 8 bytes are numbers.
+        # C takes a column of 8-byte rows for integers, so ids of that size keep their offsets.
         if width not in (0, 8) and (np.diff(column.offsets) == width).all():
             return column.values.reshape(-1, width), None
     return _buffers(column)
 
 
-def _as_columns(ids: Any) -> tuple[Any, ...]:
+def _as_columns(ids: object) -> tuple[object, ...]:
     if not isinstance(ids, tuple):
         return (ids,)
     if not ids or any(np.isscalar(column) for column in ids):
@@ -46,7 +44,7 @@ def _common_size(columns: list[IdColumn]) -> int:
 
 
 def _own_copy(column: IdColumn) -> Column:
-    """C relies on the listed ids staying as they are."""
+    """A checked copy, since the C index keeps pointers into it and the caller's may change."""
     if column.nulls is not None and column.nulls.any():
         raise ValueError(f"ids must all be present, got a null in row {column.nulls.argmax()}")
     if column.out_of_range is not None:
@@ -63,7 +61,7 @@ def _own_copy(column: IdColumn) -> Column:
 class IdIndex:
     """Ids are one column or a tuple of columns. Text and bytes compare as UTF-8."""
 
-    def __init__(self, ids: Any) -> None:
+    def __init__(self, ids: object) -> None:
         given = [read_ids(column) for column in _as_columns(ids)]
         self._count = _common_size(given)
         self.columns = [_own_copy(column) for column in given]
@@ -84,7 +82,7 @@ class IdIndex:
             return None
         return int(self._originals[conflicts[0]]), int(self._repeats[conflicts[0]])
 
-    def find(self, ids: Any) -> NDArray[np.int64]:
+    def find(self, ids: object) -> NDArray[np.int64]:
         """The first row that has each id, or -1 if none has or the id is null."""
         given = [unwrapped(column) for column in _as_columns(ids)]
         if len(given) != len(self.columns):
@@ -120,7 +118,7 @@ class IdIndex:
                     f"{words[_kind(column)]}; convert one side so that they agree"
                 )
 
-    def _find_encoded(self, column: Any) -> NDArray[np.int64] | None:
+    def _find_encoded(self, column: object) -> NDArray[np.int64] | None:
         """Looks a dictionary's values up once each, where they are fewer than the rows."""
         if not is_arrow(column) or not _arrow.require_pyarrow().types.is_dictionary(column.type):
             return None
