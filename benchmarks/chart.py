@@ -24,7 +24,7 @@ def _dot(axes: Any, value: float, line: float, colour: str, side: int, label: st
 
 def draw(path: Path, ciphers: list[Group], yardsticks: Group, machine: str) -> None:
     """Each cipher beside its first rival, which is table-based, and then the yardsticks."""
-    # Imported late, because asv imports this module in environments without matplotlib.
+    # Imported late, so that only drawing needs matplotlib.
     import matplotlib
     from matplotlib.figure import Figure
 

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 import ltbulk
 
 from .baselines import FANTOMAS_SCALAR, FANTOMAS_SHUFFLE, TABLES, Baseline
+from .suite.workloads import bulk_call, rows
 from .timing import Call
-from .workloads import bulk_call, rows
 
 BATCH = 1 << 16
 # Slow contenders gain nothing from a large batch, and a small one keeps the turns short.

@@ -14,8 +14,8 @@ from ltbulk import lorawan
 
 from .contenders import PYTHON_BATCH, aes_per_record
 from .report import report, row
+from .suite.workloads import bulk_call, rows, uplinks
 from .timing import in_turns, ratio
-from .workloads import bulk_call, rows, uplinks
 
 RECORDS = 1 << 16
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import ltbulk
 
 from .report import report, row
+from .suite.workloads import device_names, device_numbers, random_index, rows
 from .timing import in_turns, ratio
-from .workloads import device_names, device_numbers, random_index, rows
 
 DEVICES, LOOK_UPS = 1_000_000, 2_000_000
 

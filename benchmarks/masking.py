@@ -13,8 +13,8 @@ import ltbulk
 from ltbulk import _native
 
 from .report import report, row
+from .suite.workloads import bulk_call
 from .timing import Call, in_turns, ratio
-from .workloads import bulk_call
 
 BLOCKS = 8192
 #: Random bytes per block that the gadgets need, by cipher and shares. For Fantomas, 132 ANDs on 16

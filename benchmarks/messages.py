@@ -14,8 +14,8 @@ from ltbulk import _native
 from ltbulk._arrays.cipher import find_cipher
 
 from .report import report, row
+from .suite.workloads import BLOCK_CIPHERS, bulk_call, ragged, rows, short_sizes
 from .timing import Call, in_turns, ratio
-from .workloads import BLOCK_CIPHERS, bulk_call, ragged, rows, short_sizes
 
 RECORDS = 200_000
 

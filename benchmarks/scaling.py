@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 import ltbulk
 
 from .report import report, row
+from .suite.workloads import BLOCK_CIPHERS, bulk_call, random_index, rows
 from .timing import in_turns, ratio
-from .workloads import BLOCK_CIPHERS, bulk_call, random_index, rows
 
 BATCH = 1 << 16
 LARGE = 4_000_000

@@ -52,7 +52,7 @@ def _contenders(df: DataFrame, keys: str) -> dict[str, Call]:
 
 
 def main() -> None:
-    from pyspark.sql import SparkSession  # asv imports this module too, and has no Spark
+    from pyspark.sql import SparkSession
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=10_000_000)

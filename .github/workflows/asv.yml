@@ -2,7 +2,7 @@ name: asv
 
 on:
   pull_request:
-    paths: [csrc/**, src/**, benchmarks/**, setup.py]
+    paths: [csrc/**, src/**, benchmarks/suite/**, asv.conf.json, setup.py]
   workflow_dispatch:
     inputs:
       base:

@@ -8,8 +8,7 @@ import numpy as np
 import ltbulk
 
 from .bench_blocks import SIZED_CIPHERS
-from .timing import Call
-from .workloads import AUTHENTICATED, ragged, rows, short_sizes
+from .workloads import AUTHENTICATED, Call, ragged, rows, short_sizes
 
 RECORDS = 100_000
 LAYOUTS = ["fixed", "ragged"]

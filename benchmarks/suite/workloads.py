@@ -1,13 +1,14 @@
 """Seeded inputs, and calls on them that are ready to time."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import ltbulk
 
-from .timing import Call
+Call = Callable[[], object]
 
 AUTHENTICATED = ("gift-cofb", "ascon-aead128")
 BLOCK_CIPHERS = [cipher.name for cipher in ltbulk.ciphers() if cipher.name not in AUTHENTICATED]
