@@ -12,17 +12,17 @@
 enum { CACHE_LINE = 64 };
 
 struct lookahead {
-    /* Three ranges. Their sizes are fixed, a tile of blocks or of keys, so that a kernel needs one
-     * instruction for each line. */
+    /* The starts of three ranges to fetch: two tiles of blocks and a tile of keys. Fixed sizes let
+     * a kernel unroll the fetches. */
     uintptr_t blocks[2], keys;
-    /* And a list of single lines. */
+    /* Scattered addresses to fetch as well, such as keys that an index selects. */
     const uintptr_t *lines, *lines_end;
 };
 
 /* What a kernel tells prefetch_step about itself. All of it is known at compile time. */
 struct pace {
     size_t lanes, block_size, key_size;
-    size_t steps; /* calls in one run */
+    size_t steps; /* calls of prefetch_step in one run of the kernel */
 };
 
 INLINE void prefetch_range(uintptr_t *range, size_t size, size_t parts) {

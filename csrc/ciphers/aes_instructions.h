@@ -55,7 +55,8 @@ INLINE void aes_expand_round(struct aes_schedule *schedule, struct aes_group *gr
     static const uint8_t constants[AES_ROUNDS][16] = {AES_CONSTANTS(EACH_COLUMN)};
 #undef EACH_COLUMN
     const uint8_t *constant = (const uint8_t *)constants;
-    KEEP_AS_BASE(constant); /* a load is free, where building each in a register is not */
+    /* Makes the compiler load each constant, which is cheaper than building it in a register. */
+    KEEP_AS_BASE(constant);
     aes_keys rotated = aes_keys_shuffle(schedule->columns[3], aes_keys_repeat(rotation)), keys[4];
     aes_keys substituted = aes_substitute(rotated, constant + 16 * (round - 1));
     bool mixing = inverse && round < AES_ROUNDS;
@@ -76,12 +77,13 @@ INLINE void aes_expand(struct aes_group *group, bool inverse) {
         aes_expand_round(&schedule, group, round, inverse);
 }
 
-/* The key that word i meets after so many rounds. */
+/* The round key for word i of the group, after `rounds` rounds in either direction. */
 INLINE aes_word aes_key_after(const struct aes_group *group, int rounds, int i, bool inverse) {
     return aes_load(group->keys[inverse ? AES_ROUNDS - rounds : rounds] + i * AES_WORD_SIZE);
 }
 
-/* Each step of an expansion waits for the one before, so the next group's can fill the gaps. */
+/* Key expansion is a chain of dependent instructions, which would leave the CPU idle. So
+ * `expand_next` interleaves the next group's expansion with this group's rounds. */
 INLINE void aes_run_group(struct aes_group *group, uint8_t *out, const uint8_t *in, bool inverse,
                           bool expand_next) {
     struct aes_schedule next;

@@ -2,7 +2,8 @@
 #include "../base/kernel.h"
 #include "../words/planes.h"
 
-/* A round has little to do in parallel, so words take turns where there are registers for them. */
+/* One round has too few independent operations to fill the CPU, so several words of states are
+ * interleaved, as far as there are registers. */
 enum { ASCON_WORDS = WORD_REGISTERS >= 32 ? 4 : WORD_SIZE > 8 ? 2 : 1 };
 
 INLINE void ascon_round(word x[5], word constant) {

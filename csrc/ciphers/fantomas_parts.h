@@ -7,7 +7,7 @@
 
 enum { FANTOMAS_ROUNDS = 12 };
 
-/* They go into row 0 before the S-box, as in all published code and vectors. */
+/* The round constants. Published code and vectors all XOR them into row 0, before the S-box. */
 static const uint16_t fantomas_constants[FANTOMAS_ROUNDS] = {
     0xbfff, 0x6e90, 0xd16f, 0x4137, 0xfec8, 0x2fa7, 0x9058, 0xd548, 0x6ab7, 0xbbd8, 0x0427, 0x947f,
 };

@@ -99,7 +99,7 @@ INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_v
     }
 }
 
-/* Where word n of the key state starts in a round, in bytes: entry n + 2 * round. */
+/* Entry n + 2 * round is the byte offset of the planes of key word n in that round. */
 #define START(at) (GIFT_WORD_SOURCE(at) * GIFT_KEY_PITCH + GIFT_WORD_ROTATION(at)) * sizeof(word)
 #define STARTS4(at) START(at), START(at + 1), START(at + 2), START(at + 3)
 #define STARTS12(at) STARTS4(at), STARTS4(at + 4), STARTS4(at + 8)
@@ -137,7 +137,8 @@ INLINE word gift_add_constant(word x, size_t constant, int n, int width) {
     return n < 6 ? XOR_PUBLIC(x, constant, n) : n == width - 1 ? NOT(x) : x;
 }
 
-/* Nibble n's share of a round: its S-box, and the key and constant where its bits are going. */
+/* One round on nibble n: the S-box, then the key and constant bits that the specification adds
+ * after the permutation. */
 INLINE void gift_box(word x[4], const struct gift_round_key *key, int n, bool inverse, int width) {
     int v_at = gift_permute(n, gift_key_slice(width), width);
     int u_at = gift_permute(n, gift_key_slice(width) + 1, width);

@@ -27,7 +27,7 @@ INLINE uint64_t swap_bits(uint64_t x, uint64_t mask, int distance) {
     return x ^ difference ^ difference << distance;
 }
 
-/* What is left of the permutation for slice j in a phase. */
+/* The rotations that replace GIFT's bit permutation, for slice j in one phase. */
 INLINE uint32_t adjust(uint32_t x, int j, int phase, bool inverse, int width) {
     /* For each phase, the size of the groups, and how far each slice rotates inside them. */
     static const uint8_t moves64[4][5] = {

@@ -131,7 +131,7 @@ INLINE word present_key_bit(const word *tape, size_t round, int bit, int key_bit
     return present_register(tape, round, key_bits - 64 + bit, key_bits);
 }
 
-/* Nibble n's share of a round, counted from 0, short of the permutation. */
+/* The key addition and S-box of nibble n. Rounds count from 0, and the caller permutes. */
 INLINE void present_box(word x[4], const word *tape, size_t round, int n, bool inverse,
                         int key_bits) {
     word k[4];

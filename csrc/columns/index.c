@@ -124,8 +124,8 @@ int ltbulk_index_build(const struct ltbulk_index *index, int64_t *first_rows) {
     return 0;
 }
 
-/* The row plus 1 of a slot in the hash's own bucket that has it, or 0. Which of them it is cannot
- * be predicted, so this does not branch. */
+/* Looks for the hash in its home bucket only, and returns the row plus 1, or 0. Branch-free, since
+ * the CPU cannot predict which slot matches. */
 INLINE uint64_t likely_row(const struct ltbulk_index *index, uint64_t hash) {
     const struct ltbulk_slot *bucket = index->slots + home(index, hash);
     uint64_t row = 0;
@@ -153,7 +153,8 @@ static void prefetch_matches(const struct ltbulk_index *index, const uint64_t li
     }
 }
 
-/* Single numbers need one line each, so fetching can simply run a batch ahead of looking. */
+/* For ids that are one 8-byte number. Equal hashes mean equal ids, so a look-up needs only its
+ * bucket, which is prefetched BATCH ids earlier. */
 static void find_numbers(const struct ltbulk_index *given, struct ltbulk_column ids, size_t first,
                          size_t stop, int64_t *rows) {
     const struct ltbulk_index index = *given;

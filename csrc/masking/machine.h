@@ -101,7 +101,7 @@ static void masked_run(void *context, uint8_t *out, const uint8_t *in, struct lo
     struct machine *m = context;
     const struct circuit *circuit = m->masking.circuit;
     const size_t bits = circuit->block_bits;
-    (void)ahead; /* memory is no burden at this speed */
+    (void)ahead; /* a masked run is too slow to gain from prefetching */
     take_in(m, slot(m, BLOCK_SLOTS), in, bits);
     play(m);
     for (size_t s = 0; s < m->masking.shares; s++) {

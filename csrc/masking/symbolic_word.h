@@ -41,7 +41,8 @@ INLINE word XOR_PUBLIC(word a, size_t value, int bit) { return value >> bit & 1 
 
 #include "../words/word.h"
 
-/* In place of planes.h. What a cipher takes for rows is the word of their bit 0. */
+/* These replace planes.h. Here `rows` points to the symbolic word of bit 0, and the other bits have
+ * the value numbers after it. */
 INLINE word input_bit(const uint8_t *rows, int bit) {
     word first = *(const word *)(const void *)rows;
     return (word){first.recorder, first.value + (size_t)bit};

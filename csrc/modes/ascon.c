@@ -79,7 +79,8 @@ INLINE void absorb_message(const struct lanes *lanes, struct sponges *states, st
     }
 }
 
-/* The chains of a uniform tile all end at once, and so can stay where they are. */
+/* Where a finished chain's state waits for the last permutation: in a second set of states, so that
+ * longer chains' steps do not change it. A uniform tile's chains end together, and need no move. */
 INLINE struct sponges *ended_states(const struct worker *worker, bool uniform) {
     return (struct sponges *)worker->engine.context + !uniform;
 }

@@ -11,7 +11,8 @@ static size_t cofb_steps(const struct worker *worker, size_t data_size, size_t a
 
 INLINE uint64_t triple64(uint64_t x) { return x ^ double64(x); }
 
-/* The mask says where a piece stands; `left` counts its bytes and those after it. */
+/* COFB's mask is doubled for a piece that is not the last, tripled for a whole last piece, and
+ * tripled twice for a short one. `left` counts the bytes from the piece's start to the end. */
 INLINE uint64_t next_mask(uint64_t mask, size_t left) {
     if (left > PIECE)
         return double64(mask);

@@ -20,7 +20,7 @@ INLINE struct counter_layout counter_layout_of(const struct ltbulk_job *job) {
                                    chunk_load(one)};
 }
 
-/* Nothing carries out of the field. */
+/* Adds to the counter, which wraps inside its field. */
 INLINE void counter_add(const struct counter_layout *layout, uint8_t *block, size_t amount) {
     for (size_t i = 0, at = layout->lowest; i < layout->size && amount;
          i++, at += layout->upwards) {

@@ -16,7 +16,7 @@ struct batch {
     struct ltbulk_uplinks out; /* moves on to each batch's entries */
     size_t count;
 
-    /* The copies. One of an impossible size is empty. */
+    /* Copies of the frames. One that is too short or too long is stored as empty. */
     uint8_t frames[BATCH * LONGEST_FRAME + BURST];
     size_t starts[BATCH + 1];
     uint64_t addresses[BATCH];
@@ -42,7 +42,8 @@ INLINE struct span frame_at(struct batch *batch, size_t i) {
     return (struct span){batch->frames + batch->starts[i], batch->starts[i + 1] - batch->starts[i]};
 }
 
-/* Most are short, and a copy of a fixed size costs no call. The batch's buffers allow for it. */
+/* Most frames fit one copy of a fixed size, which needs no call. The batch's buffers have BURST
+ * spare bytes for what it spills. */
 INLINE void copy_in_burst(uint8_t *to, const uint8_t *from, size_t size) {
     if (size <= BURST)
         memcpy(to, from, BURST);

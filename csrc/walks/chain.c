@@ -8,7 +8,7 @@
 /* A queue for each short length in steps, then one for each doubling. */
 enum { EXACT_QUEUES = 16, QUEUES = 32 };
 
-/* The hardware follows this many streams by itself. */
+/* With fewer chains than this, the CPU's own prefetcher keeps up. */
 enum { FEWEST_TO_PREFETCH = 8 };
 
 struct queues {
@@ -38,8 +38,9 @@ static size_t queue_for(size_t steps) {
     return queue;
 }
 
-/* Long records are too many streams for the hardware to follow. Once for each cache line, this
- * lists the next line of every chain's data, and a step later that of its result. */
+/* Each chain reads and writes its own stream of memory: too many for the CPU's prefetcher. On
+ * entering a cache line, this has the kernel fetch every chain's next line of data; one step later,
+ * its next line of result. */
 static void hint_lines(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     struct engine *engine = &worker->engine;
     size_t at = step * engine->block_size, next = at - at % CACHE_LINE + CACHE_LINE, lane = 0;
@@ -56,8 +57,8 @@ static void hint_lines(struct worker *worker, const struct tile *tile, size_t ac
     engine->ahead.lines_end = engine->lines + lane;
 }
 
-/* The columns of a uniform tile are ranges. Each step fetches a part of them, and the last step
- * what the next tile reads first. */
+/* A uniform tile's records lie side by side, so short ones are prefetched as ranges: a part at each
+ * step, and at the last step the keys, IVs and data of the next tile. */
 static void hint_ranges(struct worker *worker, const struct tile *tile, size_t step) {
     const struct ltbulk_job *job = &worker->job;
     struct lookahead *ahead = &worker->engine.ahead;

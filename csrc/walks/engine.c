@@ -1,7 +1,7 @@
 #include "engine.h"
 #include "../base/bytes.h"
 
-/* These take about as long as so many narrow runs. */
+/* The time of a wide and of a masked run, in narrow runs. It paces the polls for Ctrl-C. */
 enum { WIDE_RUN_COST = 16, MASKED_RUN_COST = 4096 };
 
 static size_t narrow_context_size(const struct kernel *narrow) {
@@ -13,7 +13,8 @@ static uint8_t *take_rows(struct scratch *scratch, const struct kernel *kernel, 
     return scratch_take(scratch, kernel->lanes * row_size + ROW_SLACK);
 }
 
-/* A kernel always fetches three ranges. These are in the cache already. */
+/* A kernel always prefetches three ranges, so unused ones point at memory that is cached already.
+ */
 static void reset_lookahead(struct engine *engine) {
     uintptr_t context = (uintptr_t)engine->context;
     engine->ahead = (struct lookahead){{context, context}, context, engine->lines, engine->lines};
@@ -39,7 +40,8 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     if (wide->shares > 1)
         engine->shared = take_rows(scratch, wide, wide->shares * MAX_KEY_SIZE);
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
-    /* Kernels fetch past the list's end, and what the heap held before may be someone's secret. */
+    /* Kernels prefetch entries past the list's end. Left as malloc gave them, those could be old
+     * secrets, used as addresses. */
     if (engine->lines)
         memset(engine->lines, 0, 2 * wide->lanes * sizeof *engine->lines);
     reset_lookahead(engine);
@@ -117,7 +119,7 @@ INLINE void run_kernel(struct engine *engine, bool decrypt, uint8_t *out, const 
         engine->runs += other_shares ? MASKED_RUN_COST : kernel == engine->wide ? WIDE_RUN_COST : 1;
     }
     reset_lookahead(engine);
-    /* Every lane that the kernel wrote, since chains count on those that have ended. */
+    /* Not only `count` lanes: the results of chains that have ended are read from later ones. */
     if (engine->out_order != LTBULK_SPEC_ORDER)
         reorder_rows(out, out, other_shares + round_up(count, kernel->lanes), size,
                      engine->out_order);

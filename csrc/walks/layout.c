@@ -61,7 +61,8 @@ INLINE int64_t pack(const struct ltbulk_job *job, size_t block_size) {
             if (UNLIKELY(!padding))
                 status[i - 1] = LTBULK_BAD_PADDING, size = 0, failures++;
         }
-        /* A move of a fixed size has no branch to mispredict, once there is a gap to spill into. */
+        /* A copy of a fixed size avoids a mispredicted branch. It is safe once the results lag a
+         * whole burst behind, since it then cannot reach bytes that are still to be moved. */
         if (!UNLIKELY(size > PACK_BURST || from - to < PACK_BURST || capacity - from < PACK_BURST))
             memcpy(bytes + to, bytes + from, PACK_BURST);
         else if (from != to)

@@ -20,8 +20,8 @@ INLINE size_t pkcs7_padding_size(const uint8_t *block, size_t block_size) {
     uint64_t size = block[block_size - 1], repeated = EVERY_BYTE * size;
     uint64_t wrong = (size - 1) & ~(uint64_t)(block_size - 1);
     for (size_t back = 8; back <= block_size; back += 8) {
-        /* Byte i of `distances` is how far byte i lies from the end. Subtracting it borrows from
-         * the byte's top bit exactly where that is more than the padding's size. */
+        /* Byte i of `distances` is that byte's distance from the block's end, from 1. In each byte,
+         * (0x80 | size) - distance keeps its top bit just if the byte belongs to the padding. */
         uint64_t distances = EVERY_BYTE * back - UINT64_C(0x0706050403020100);
         uint64_t covered = ((repeated | EVERY_BYTE << 7) - distances) >> 7 & EVERY_BYTE;
         wrong |= (load64_le(block + block_size - back) ^ repeated) & ((covered << 8) - covered);

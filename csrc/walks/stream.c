@@ -99,7 +99,8 @@ INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t 
     struct piece *piece = stream->pieces;
     size_t filled = 0, i = stream->next_record;
     if (stream->rest.size) {
-        /* The piece before it had the last tile to itself, or else began its record. */
+        /* A record goes on from the last tile. If it was that tile's only piece, it may have begun
+         * earlier still; otherwise it began there. */
         size_t before = stream->piece_count == 1 ? stream->skipped : 0;
         stream->skipped = before + piece[stream->piece_count - 1].size / block_size;
         *piece = stream->rest;
@@ -135,7 +136,8 @@ INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t 
     for (const struct piece *piece = (stream)->pieces, *end = piece + (stream)->piece_count;       \
          piece != end; piece++)
 
-/* A key shorter than a chunk spills into the next row, which is written after it. */
+/* Copies each piece's key to the lanes of its blocks. Every store has 16 bytes: what a shorter key
+ * spills is overwritten by the next row. */
 INLINE void spread_keys(const struct worker *worker, const struct stream *stream, size_t key_size,
                         size_t block_size, size_t burst) {
     const uint8_t *keys_end = worker->job.keys.bytes + worker->job.keys.size;

@@ -1,7 +1,7 @@
 #include "worker.h"
 
 void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status status) {
-    /* Where threads share a record, the first slice speaks for all. */
+    /* Threads that share a record all meet its failure, and only the first reports it. */
     if (worker->part.slice != 0)
         return;
     struct span out;
@@ -12,8 +12,8 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
     worker->failures++;
 }
 
-/* Scattered keys arrive more slowly than a kernel uses them, so memory must never be idle: this
- * loop takes half of the fetches that are listed for the next run. */
+/* Fetching scattered keys takes longer than the kernel runs. So this loop already prefetches the
+ * first half of the next tile's keys, and leaves the rest to the kernel. */
 INLINE size_t gather_keys(struct worker *worker, size_t first, size_t count, size_t key_size) {
     const struct ltbulk_job *job = &worker->job;
     struct lookahead *ahead = &worker->engine.ahead;

@@ -33,7 +33,7 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
 size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
                               const uint8_t **rows);
 
-/* Has the next run fetch the keys of `count` records from `first` on, as far as the part goes. */
+/* Makes the next kernel run prefetch the keys of `count` records from `first`, within the part. */
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count);
 
 /* Where a record of a fixed-width column would be, even one past the end. */
