@@ -54,7 +54,7 @@ format: $(VENV)/has-group-lint
 tools: $(VENV)/has-ltbulk $(addprefix $(VENV)/has-group-,test lint bench engines packaging)
 
 clean:
-	rm -rf build $(VENV) src/*.egg-info src/ltbulk/*.so
+	rm -rf build $(VENV) src/*.egg-info src/ltbulk/_native/*.so
 
 $(VENV)/has-pip:
 	$(PYTHON) -m venv $(VENV)

@@ -17,13 +17,14 @@ def files(pattern: str) -> list[str]:
     return sorted(path.as_posix() for path in CSRC.rglob(pattern))
 
 
-HEADERS = ["base/job.h", "columns/index.h", "columns/text.h", "protocols/lorawan.h", "ltbulk.h"]
+# ltbulk.h includes the others that Python needs, each after those that it uses.
+HEADERS = [*re.findall(r'#include "(.+)"', (CSRC / "ltbulk.h").read_text("utf-8")), "ltbulk.h"]
 
 ffi = FFI()
 ffi.cdef("".join(map(declarations, HEADERS)))
 ffi.cdef('extern "Python" int ltbulk_poll(void *);')
 ffi.set_source(
-    "ltbulk._cffi",
+    "ltbulk._native._cffi",
     '#include "ltbulk.h"',
     sources=files("*.c"),
     depends=files("*.h"),

@@ -18,8 +18,14 @@
 /* The same, with the permutations that are no ciphers by themselves. */
 #define KERNELS(X) BLOCK_CIPHERS(X) X(ascon, 16, 16)
 
-/* X(name, mode, the kernel under it). Keys, nonces and tags have 16 bytes. */
-#define AUTHENTICATED_CIPHERS(X)                                                                   \
-    X("gift-cofb", LTBULK_COFB, giftb128) X("ascon-aead128", LTBULK_ASCON, ascon)
+/* X(name, mode, the kernel under it). The key is the kernel's; the mode sets the other sizes. */
+#define AUTHENTICATED_CIPHERS(X) X("gift-cofb", cofb, giftb128) X("ascon-aead128", ascon, ascon)
+
+#define DECLARE_SIZES(name, key_size, block_size)                                                  \
+    KEY_SIZE_##name = key_size, BLOCK_SIZE_##name = block_size,
+enum { KERNELS(DECLARE_SIZES) };
+
+/* Code that handles only some sizes says so with this, for each entry of a list above. */
+#define ASSERT_SIZES(name, condition, problem) _Static_assert(condition, #name ": " problem);
 
 #endif

@@ -24,17 +24,6 @@ enum ltbulk_error {
     LTBULK_INTERRUPTED = -4
 };
 
-enum ltbulk_mode {
-    LTBULK_SINGLE_BLOCK,
-    LTBULK_ECB,
-    LTBULK_CBC,
-    LTBULK_CTR,
-    LTBULK_CMAC, /* encrypting writes tags, and decrypting checks them */
-    LTBULK_COFB, /* from here on, each is the mode of one authenticated cipher */
-    LTBULK_ASCON,
-    LTBULK_MODE_COUNT
-};
-
 /* The order of a row's bytes, relative to the cipher's specification. */
 enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED, LTBULK_SWAP16 };
 
@@ -51,14 +40,13 @@ struct ltbulk_column {
 };
 
 struct ltbulk_job {
-    size_t backend, cipher; /* places in their lists */
-    enum ltbulk_mode mode;
+    size_t backend, cipher, mode; /* places in their lists */
     bool decrypt;
     size_t shares; /* above 1 for masking; a row of `keys` may then be that many shares of a key */
     size_t count;  /* of records */
 
-    /* `out` has offsets if `data` has, except for CMAC. Where the two have one fixed width, they
-     * may be the same memory. Nothing else overlaps `out`. */
+    /* `out` has offsets if `data` has, unless the results are tags. Where the two have one fixed
+     * width, they may be the same memory. Nothing else overlaps `out`. */
     struct ltbulk_column data, out;
     struct ltbulk_column keys, iv; /* fixed width; `iv` also holds nonces */
     struct ltbulk_column ad, tags;
@@ -72,10 +60,10 @@ struct ltbulk_job {
 
     enum ltbulk_order key_order;
     enum ltbulk_order data_order, out_order; /* at the cipher's own input and output */
-    bool padded;                             /* ECB and CBC: PKCS#7 */
-    size_t counter_offset, counter_size;     /* CTR */
+    bool padded;                             /* with PKCS#7 */
+    size_t counter_offset, counter_size;     /* for a mode that counts */
     bool counter_little_endian;
-    size_t tag_size; /* CMAC */
+    size_t tag_size; /* for a mode that has tags */
 };
 
 /* One thread's piece of a job: records [first, stop). */

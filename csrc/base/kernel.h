@@ -12,6 +12,11 @@
 
 enum { CONTEXT_ALIGNMENT = 64, MAX_BLOCK_SIZE = 16, MAX_KEY_SIZE = 16 };
 
+#define FITS_ROWS(name, key_size, block_size)                                                      \
+    ASSERT_SIZES(name, key_size <= MAX_KEY_SIZE, "the key is larger than MAX_KEY_SIZE")            \
+    ASSERT_SIZES(name, block_size <= MAX_BLOCK_SIZE, "the block is larger than MAX_BLOCK_SIZE")
+KERNELS(FITS_ROWS)
+
 /* Leaves the loaded keys as they are. `out` may be `in`. */
 typedef void tile_function(void *context, uint8_t *out, const uint8_t *in, struct lookahead *ahead);
 

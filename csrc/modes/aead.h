@@ -4,8 +4,27 @@
 
 #include "../walks/chain.h"
 #include "mac.h"
+#include "mode.h"
 
 enum { PIECE = 16 };
+
+#define FITS_PIECES(name, mode, under)                                                             \
+    ASSERT_SIZES(under, (int)BLOCK_SIZE_##under == PIECE,                                          \
+                 "an authenticated mode needs 16-byte blocks")
+AUTHENTICATED_CIPHERS(FITS_PIECES)
+
+/* Sealing adds a tag, and opening takes it off. */
+static MAYBE_UNUSED struct size_rule sealed_rule(const struct ltbulk_job *job, size_t block_size) {
+    const size_t tag = job->tag_size;
+    (void)block_size;
+    return (struct size_rule){.least = job->decrypt ? tag : 0,
+                              .most = ANY_SIZE,
+                              .keep = SIZE_MAX,
+                              .added = job->decrypt ? 0 - tag : tag};
+}
+
+/* message_size and settle_tag are for the modes whose tags always have this size. */
+enum { AEAD_TAG_SIZE = 16 };
 
 INLINE size_t message_size(size_t data_size, bool opening) {
     return data_size - (opening ? AEAD_TAG_SIZE : 0);

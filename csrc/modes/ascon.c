@@ -8,6 +8,8 @@
 
 enum { LONG_ROUNDS = 12, SHORT_ROUNDS = 8 };
 
+ASSERT_SIZES(ascon, KEY_SIZE_ascon == 16, "the mode adds the key as two 64-bit words")
+
 INLINE size_t ad_pieces_in(size_t size) { return size ? size / PIECE + 1 : 0; }
 
 static size_t ascon_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
@@ -165,4 +167,12 @@ static void ascon_finish(struct worker *worker, const struct tile *tile) {
     BY_UNIFORMITY(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_ascon_chain = {ascon_steps, ascon_step, ascon_finish};
+static const struct chain_mode ascon_chain = {CHAIN_WALK, ascon_steps, ascon_step, ascon_finish};
+
+const struct mode ltbulk_mode_ascon = {
+    .about = {.name = "ascon", .authenticated = true},
+    .sizes = {.least_iv = PIECE, .most_iv = PIECE, .tags = TAG_OF(AEAD_TAG_SIZE)},
+    .size_rule = sealed_rule,
+    .encrypt = &ascon_chain.walk,
+    .decrypt = &ascon_chain.walk,
+};

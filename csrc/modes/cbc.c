@@ -1,6 +1,7 @@
-/* CBC encryption. Decryption has no chain, and is in stream.c. */
+/* CBC. Encryption is a chain. Decryption is a stream, since all the ciphertext is known. */
 #include "../walks/chain.h"
 #include "../walks/pkcs7.h"
+#include "ecb.h"
 
 static size_t cbc_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
     (void)ad_size;
@@ -46,4 +47,39 @@ static void cbc_finish(struct worker *worker, const struct tile *tile) {
     BY_TILE_SHAPE(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cbc_chain = {cbc_steps, cbc_step, cbc_finish};
+/* A result is the cipher's output XOR the block before, which is in the row before. That is wrong
+ * for a piece's first block, so it is written again. */
+INLINE void unchain(const struct worker *worker, struct stream *stream, size_t block_size,
+                    size_t burst) {
+    const uint8_t *rows = worker->engine.out, *rows_before = worker->engine.in - block_size;
+    const uint8_t *in_end = worker->engine.in + stream->filled, *out_end = stream->out_end;
+    const struct piece *continued = stream->skipped ? stream->pieces : NULL;
+    EACH_PIECE (piece, stream) {
+        const uint8_t *row = rows + piece->at;
+        uint8_t *out = piece->out;
+        const struct operand before = {rows_before + piece->at, in_end + ROW_SLACK, true};
+        ASSUME(before.bytes);
+        write_piece(piece, row, before, out_end, burst);
+        const uint8_t *first = piece == continued ? stream->previous : piece->iv;
+        block_store(out, chunk_xor(block_load(row, block_size), block_load(first, block_size)),
+                    block_size);
+    }
+    memcpy(stream->previous, in_end - block_size, block_size);
+}
+
+static void cbc_scatter(struct worker *worker, struct stream *stream) {
+    BY_STREAM_SHAPE(unchain, worker, stream);
+}
+
+static const struct chain_mode cbc_chain = {CHAIN_WALK, cbc_steps, cbc_step, cbc_finish};
+static const struct stream_mode cbc_stream = {STREAM_WALK, ltbulk_stream_gather_data, cbc_scatter,
+                                              false};
+
+const struct mode ltbulk_mode_cbc = {
+    .about = {.name = "cbc", .pads = true, .inverts = true},
+    .sizes = {.least_iv = ONE_BLOCK, .most_iv = ONE_BLOCK},
+    .size_rule = ltbulk_whole_blocks_rule,
+    .encrypt = &cbc_chain.walk,
+    .decrypt = &cbc_stream.walk,
+    .reads_block_before = true,
+};

@@ -2,6 +2,12 @@
  * step takes a block of the message. */
 #include "../walks/chain.h"
 #include "mac.h"
+#include "mode.h"
+
+static struct size_rule cmac_rule(const struct ltbulk_job *job, size_t block_size) {
+    (void)block_size;
+    return (struct size_rule){.most = ANY_SIZE, .added = job->decrypt ? 0 : job->tag_size};
+}
 
 static size_t cmac_steps(const struct worker *worker, size_t data_size, size_t ad_size) {
     (void)ad_size;
@@ -77,4 +83,12 @@ static void cmac_finish(struct worker *worker, const struct tile *tile) {
     BY_TILE_SHAPE(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cmac_chain = {cmac_steps, cmac_step, cmac_finish};
+static const struct chain_mode cmac_chain = {CHAIN_WALK, cmac_steps, cmac_step, cmac_finish};
+
+const struct mode ltbulk_mode_cmac = {
+    .about = {.name = "cmac", .only_tags = true},
+    .sizes = {.tags = TAGS_FROM(4, MAX_BLOCK_SIZE)},
+    .size_rule = cmac_rule,
+    .encrypt = &cmac_chain.walk,
+    .decrypt = &cmac_chain.walk,
+};

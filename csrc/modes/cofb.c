@@ -99,4 +99,12 @@ static void cofb_finish(struct worker *worker, const struct tile *tile) {
     BY_UNIFORMITY(finish, worker, tile, tile->count);
 }
 
-const struct chain_mode ltbulk_cofb_chain = {cofb_steps, cofb_step, cofb_finish};
+static const struct chain_mode cofb_chain = {CHAIN_WALK, cofb_steps, cofb_step, cofb_finish};
+
+const struct mode ltbulk_mode_cofb = {
+    .about = {.name = "cofb", .authenticated = true},
+    .sizes = {.least_iv = PIECE, .most_iv = PIECE, .tags = TAG_OF(AEAD_TAG_SIZE)},
+    .size_rule = sealed_rule,
+    .encrypt = &cofb_chain.walk,
+    .decrypt = &cofb_chain.walk,
+};

@@ -4,9 +4,10 @@
  * decrypted is what was checked. */
 #include <stdlib.h>
 
-#include "../base/kernel.h"
+#include "../modes/mode.h"
+#include "../modes/run.h"
+#include "lorawan.h"
 #include "lorawan_frame.h"
-#include "../ltbulk.h"
 
 enum { BATCH = 1024, BURST = 32, KEY_SIZE = 16 };
 
@@ -135,9 +136,9 @@ static int check_mics(struct batch *batch) {
     }
     const struct ltbulk_column mics = {(uint8_t *)batch->mics, sizeof batch->mics, NULL, MIC_SIZE,
                                        MIC_SIZE};
-    return run_job(batch,
-                   (struct ltbulk_job){
-                       .mode = LTBULK_CMAC, .count = count, .tags = mics, .tag_size = MIC_SIZE});
+    return run_job(
+        batch,
+        (struct ltbulk_job){.mode = MODE_cmac, .count = count, .tags = mics, .tag_size = MIC_SIZE});
 }
 
 /* A frame whose MIC failed waits again if there is another device at its address. */
@@ -179,7 +180,7 @@ static int decrypt_payloads(struct batch *batch) {
                                          sizeof batch->counter_blocks, NULL, BLOCK_SIZE,
                                          BLOCK_SIZE};
     return run_job(batch, (struct ltbulk_job){
-                              .mode = LTBULK_CTR,
+                              .mode = MODE_ctr,
                               .count = count,
                               .out = {out.payloads.bytes + before, used, batch->offsets, 0, 0},
                               .iv = blocks,

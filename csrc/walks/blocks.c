@@ -24,13 +24,13 @@ static void run_blocks(struct worker *worker) {
         const uint8_t *in = fixed_row(&job->data, first);
         uint8_t *out = fixed_row(&job->out, first);
         if (count == lanes && !failures) {
-            ltbulk_engine_run(engine, job->decrypt, out, in, count);
+            ltbulk_engine_run(engine, worker->inverse, out, in, count);
             continue;
         }
         /* A lane with an unknown key holds the key that was there before. Its result stays here. */
         size_t size = engine->block_size;
         memcpy(engine->in, in, count * size);
-        ltbulk_engine_run(engine, job->decrypt, engine->out, engine->in, count);
+        ltbulk_engine_run(engine, worker->inverse, engine->out, engine->in, count);
         for (size_t i = 0; i < failures; i++) {
             memset(engine->out + (unknown[i] - first) * size, 0, size);
             ltbulk_worker_fail(worker, unknown[i], LTBULK_UNKNOWN_KEY);
@@ -39,4 +39,4 @@ static void run_blocks(struct worker *worker) {
     }
 }
 
-const struct walk ltbulk_block_walk = {NULL, run_blocks};
+const struct walk ltbulk_block_walk = {.run = run_blocks};

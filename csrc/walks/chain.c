@@ -16,17 +16,8 @@ struct queues {
     size_t *records; /* [queue][lane] */
 };
 
-static const struct chain_mode *mode_of(const struct worker *worker) {
-    switch (worker->job.mode) {
-    case LTBULK_CMAC:
-        return &ltbulk_cmac_chain;
-    case LTBULK_COFB:
-        return &ltbulk_cofb_chain;
-    case LTBULK_ASCON:
-        return &ltbulk_ascon_chain;
-    default:
-        return &ltbulk_cbc_chain;
-    }
+INLINE const struct chain_mode *mode_of(const struct worker *worker) {
+    return (const struct chain_mode *)worker->walk;
 }
 
 static size_t queue_for(size_t steps) {
@@ -44,7 +35,8 @@ static size_t queue_for(size_t steps) {
 static void hint_lines(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     struct engine *engine = &worker->engine;
     size_t at = step * engine->block_size, next = at - at % CACHE_LINE + CACHE_LINE, lane = 0;
-    bool results = at % CACHE_LINE == engine->block_size && worker->job.mode != LTBULK_CMAC;
+    /* A result that keeps nothing of the record's size is only a tag. */
+    bool results = at % CACHE_LINE == engine->block_size && worker->rule.keep;
     if (at % CACHE_LINE && !results)
         return;
     const struct lanes lanes = lanes_of(worker, tile);
@@ -246,7 +238,7 @@ struct chains {
     struct queues queues;
 };
 
-static void *lay_out(const struct worker *worker, struct scratch *scratch) {
+void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch) {
     const struct engine *engine = &worker->engine;
     size_t lanes = min_size(engine->lanes, worker->part.stop - worker->part.first);
     struct chains layout = {0}, *chains = scratch_take(scratch, sizeof *chains);
@@ -259,7 +251,7 @@ static void *lay_out(const struct worker *worker, struct scratch *scratch) {
     return chains;
 }
 
-static void run_chains(struct worker *worker) {
+void ltbulk_chains_run(struct worker *worker) {
     struct chains *chains = worker->workspace;
     struct tile *tile = &chains->tile;
     size_t lanes = worker->engine.lanes, end = worker->part.stop;
@@ -284,5 +276,3 @@ static void run_chains(struct worker *worker) {
         run_mixed_tile(worker, tile);
     }
 }
-
-const struct walk ltbulk_chain_walk = {lay_out, run_chains};

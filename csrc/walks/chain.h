@@ -1,4 +1,4 @@
-/* The modes in which each block needs the one before: CBC encryption, CMAC, COFB and Ascon.
+/* The walk for modes in which each block needs the one before.
  *
  * Each record is a chain of cipher calls and gets a lane. chain.c fills tiles with chains of about
  * one length and steps them together; a mode says only what happens in each step. */
@@ -23,11 +23,12 @@ struct tile {
     bool uniform;
     size_t data_stride, ad_stride, out_stride;
     const uint8_t *keys; /* a row for each lane, or just one if the job has one key */
-    uint8_t
-        *masks; /* a block for each share and lane, in which a mode keeps a secret between steps */
+    /* A block for each share and lane, in which a mode keeps a secret between steps. */
+    uint8_t *masks;
 };
 
 struct chain_mode {
+    struct walk walk; /* CHAIN_WALK */
     size_t (*steps)(const struct worker *worker, size_t data_size, size_t ad_size);
     /* Runs the engine once, on rows made from its output of the step before. A lane whose chain has
      * ended keeps its input row, so a block cipher leaves the same output in it at every later
@@ -36,8 +37,9 @@ struct chain_mode {
     void (*finish)(struct worker *worker, const struct tile *tile);
 };
 
-extern const struct chain_mode ltbulk_cbc_chain, ltbulk_cmac_chain, ltbulk_cofb_chain,
-    ltbulk_ascon_chain;
+void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch);
+void ltbulk_chains_run(struct worker *worker);
+#define CHAIN_WALK {.lay_out = ltbulk_chains_lay_out, .run = ltbulk_chains_run}
 
 /* A copy of what a mode's loop over the lanes needs, which the compiler can keep in registers. */
 struct lanes {
@@ -73,8 +75,8 @@ INLINE struct chain chain_in(const struct lanes *lanes, size_t lane, bool unifor
     return chain;
 }
 
-/* These call an inline function with more arguments, as constants: `uniform`, and then
- * `block_size`. */
+/* These call an inline function with `uniform`, `block_size` or both as extra, constant arguments,
+ * so that its loops are compiled for each case. */
 #define BY_UNIFORMITY(function, worker, tile, ...)                                                 \
     ((tile)->uniform ? function(worker, tile, __VA_ARGS__, true)                                   \
                      : function(worker, tile, __VA_ARGS__, false))

@@ -38,7 +38,8 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     if (engine->in_order != LTBULK_SPEC_ORDER)
         engine->reordered = take_rows(scratch, wide, shared_block);
     if (wide->shares > 1)
-        engine->shared = take_rows(scratch, wide, wide->shares * MAX_KEY_SIZE);
+        engine->shared =
+            take_rows(scratch, wide, wide->shares * max_size(MAX_KEY_SIZE, MAX_BLOCK_SIZE));
     engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
     /* Kernels prefetch entries past the list's end. Left as malloc gave them, those could be old
      * secrets, used as addresses. */
@@ -51,7 +52,14 @@ INLINE uint64_t swap_pairs(uint64_t x) {
     return (x & UINT64_C(0x00ff00ff00ff00ff)) << 8 | (x >> 8 & UINT64_C(0x00ff00ff00ff00ff));
 }
 
-/* Each order is its own inverse. Rows have 8, 10 or 16 bytes, so their two ends cover them. */
+#define REORDERABLE(size) (size >= 8 && size <= 16 && size % 2 == 0)
+#define FITS_REORDERING(name, key_size, block_size)                                                \
+    ASSERT_SIZES(name, REORDERABLE(key_size) && REORDERABLE(block_size),                           \
+                 "reorder_rows takes keys and blocks of 8 to 16 bytes, in whole pairs")
+BLOCK_CIPHERS(FITS_REORDERING)
+
+/* Each order is its own inverse. A row is moved as its first and last 8 bytes, which may overlap.
+ */
 static void reorder_rows(uint8_t *to, const uint8_t *from, size_t count, size_t size,
                          enum ltbulk_order order) {
     for (size_t at = 0; at < count * size; at += size) {

@@ -12,6 +12,11 @@
  * copy in bursts of a fixed size. */
 enum { ROW_SLACK = 128 };
 
+#define FITS_WALKS(name, key_size, block_size)                                                     \
+    ASSERT_SIZES(name, block_size == 8 || block_size == 16,                                        \
+                 "the walks and the modes are compiled for blocks of 8 and 16 bytes")
+KERNELS(FITS_WALKS)
+
 struct engine {
     size_t lanes, shares, block_size;
     size_t key_size, key_shares; /* a key's row, and into how many shares that is split */

@@ -1,6 +1,5 @@
 #include "layout.h"
 #include "pkcs7.h"
-#include "records.h"
 
 static int64_t find_unknown_keys(const struct ltbulk_job *job) {
     const size_t count = job->count, known = job->key_count;
@@ -16,12 +15,11 @@ static int64_t find_unknown_keys(const struct ltbulk_job *job) {
     return failures;
 }
 
-int64_t ltbulk_plan_results(const struct ltbulk_job *job, size_t block_size) {
+int64_t ltbulk_plan_results(const struct ltbulk_job *job, struct size_rule rule) {
     int64_t failures = job->key_index ? find_unknown_keys(job) : 0;
     if (!job->out.offsets)
         return failures;
 
-    const struct size_rule rule = size_rule_of(job, block_size);
     const struct ltbulk_column data = job->data;
     uint8_t *status = job->status;
     int64_t *offsets = job->out.offsets;

@@ -7,8 +7,7 @@
 
 #include "../base/bytes.h"
 #include "../base/column.h"
-
-enum { AEAD_TAG_SIZE = 16 };
+#include "../base/kernel.h"
 
 /* The sizes that a job's records may have, and the size of the result for each. */
 struct size_rule {
@@ -17,29 +16,8 @@ struct size_rule {
     size_t keep, added; /* the result has (size & keep) + added bytes, where `added` may wrap */
 };
 
-INLINE struct size_rule size_rule_of(const struct ltbulk_job *job, size_t block_size) {
-    const size_t all = SIZE_MAX, most = SIZE_MAX / 2 - AEAD_TAG_SIZE, partial = block_size - 1;
-    switch (job->mode) {
-    case LTBULK_ECB:
-    case LTBULK_CBC:
-        if (job->padded && !job->decrypt)
-            return (struct size_rule){0, most, 0, ~partial, block_size};
-        return (struct size_rule){job->padded ? block_size : 0, most, partial, all, 0};
-    case LTBULK_CTR: /* once the counter has come round, keystream would repeat */
-        if (job->counter_size < sizeof(size_t))
-            return (struct size_rule){0, block_size << 8 * job->counter_size, 0, all, 0};
-        return (struct size_rule){0, most, 0, all, 0};
-    case LTBULK_CMAC:
-        return (struct size_rule){0, most, 0, 0, job->decrypt ? 0 : job->tag_size};
-    case LTBULK_COFB:
-    case LTBULK_ASCON:
-        if (job->decrypt)
-            return (struct size_rule){AEAD_TAG_SIZE, most, 0, all, 0 - (size_t)AEAD_TAG_SIZE};
-        return (struct size_rule){0, most, 0, all, AEAD_TAG_SIZE};
-    default:
-        return (struct size_rule){block_size, block_size, 0, all, 0};
-    }
-}
+/* The `most` of a mode with no limit of its own. A result with a tag or padding still fits. */
+#define ANY_SIZE (SIZE_MAX / 2 - MAX_BLOCK_SIZE)
 
 INLINE bool size_allowed(const struct size_rule *rule, size_t size) {
     return size - rule->least <= rule->most - rule->least && !(size & rule->zero_bits);

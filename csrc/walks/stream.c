@@ -1,36 +1,6 @@
-/* The modes whose blocks are independent: ECB, CTR and CBC decryption.
- *
- * Blocks fill a tile's lanes in order, whatever record they belong to. The run of one record's
- * blocks inside one tile is a piece.
- *
- * A loop over a ragged record's few blocks would end with a mispredicted branch, which costs more
- * than the cipher. So those records are copied in bursts that cover most of them at once, and what
- * spills over is overwritten by the next piece. */
-#include "../modes/counter.h"
+/* Cuts records into pieces that fill tiles, and loads their keys. See stream.h. */
+#include "stream.h"
 #include "pkcs7.h"
-#include "worker.h"
-
-enum { RAGGED_BURST = 64 };
-
-struct piece {
-    const uint8_t *key, *iv, *data;
-    uint8_t *out;
-    size_t size;    /* of the result */
-    size_t at;      /* its place in the tile's rows, in bytes */
-    size_t padding; /* how much of the size ECB has to make up */
-};
-
-struct stream {
-    size_t next_record;
-    struct piece rest; /* what the last tile had no room for */
-    /* Only a tile's first piece can start inside its record. These are the number of blocks before
-     * it and, for CBC, the last of them. */
-    size_t skipped;
-    uint8_t previous[MAX_BLOCK_SIZE];
-    const uint8_t *data_end, *out_end; /* no burst goes beyond these */
-    size_t piece_count, filled; /* this tile's pieces, and the bytes of rows that they take */
-    struct piece pieces[];
-};
 
 INLINE size_t whole_blocks(size_t size, size_t block_size) {
     return (size + block_size - 1) & ~(block_size - 1);
@@ -132,9 +102,7 @@ INLINE void collect_pieces(struct worker *worker, struct stream *stream, size_t 
     stream->filled = filled;
 }
 
-#define EACH_PIECE(piece, stream)                                                                  \
-    for (const struct piece *piece = (stream)->pieces, *end = piece + (stream)->piece_count;       \
-         piece != end; piece++)
+_Static_assert(RAGGED_BURST / 8 * CHUNK_SIZE <= ROW_SLACK, "a burst of keys must fit the slack");
 
 /* Copies each piece's key to the lanes of its blocks. Every store has 16 bytes: what a shorter key
  * spills is overwritten by the next row. */
@@ -178,13 +146,10 @@ INLINE void load_keys(struct worker *worker, const struct stream *stream, size_t
     ltbulk_engine_load_keys(engine, engine->keys, count);
 }
 
-INLINE bool bursts_fit(const uint8_t *bytes, size_t size, const uint8_t *end, size_t burst) {
-    return end - bytes >= (ptrdiff_t)(size + burst);
-}
-
-INLINE void gather_blocks(const struct stream *stream, uint8_t *rows, size_t block_size,
-                          size_t burst) {
+INLINE void gather_data(const struct worker *worker, const struct stream *stream, size_t block_size,
+                        size_t burst) {
     const uint8_t *data_end = stream->data_end;
+    uint8_t *rows = worker->engine.in;
     EACH_PIECE (piece, stream) {
         const uint8_t *data = piece->data;
         uint8_t *row = rows + piece->at;
@@ -205,138 +170,64 @@ INLINE void gather_blocks(const struct stream *stream, uint8_t *rows, size_t blo
     }
 }
 
-INLINE void gather_counters(const struct ltbulk_job *job, const struct stream *stream,
-                            uint8_t *rows, size_t block_size, size_t burst) {
-    const struct counter_layout layout = counter_layout_of(job);
-    size_t skipped = stream->skipped;
-    EACH_PIECE (piece, stream) {
-        write_counters(&layout, rows + piece->at, piece->iv, skipped, piece->size, block_size,
-                       burst);
-        skipped = 0;
-    }
+void ltbulk_stream_gather_data(struct worker *worker, struct stream *stream) {
+    BY_STREAM_SHAPE(gather_data, worker, stream);
 }
 
-INLINE void xor_bursts(uint8_t *out, const uint8_t *a, const uint8_t *b, size_t size,
+INLINE const struct stream_mode *mode_of(const struct worker *worker) {
+    return (const struct stream_mode *)worker->walk;
+}
+
+INLINE void fill_lanes(struct worker *worker, struct stream *stream, size_t block_size,
                        size_t burst) {
-    size_t at = 0;
-    do {
-        UNROLLED_FOR (size_t i = 0; i < burst; i += CHUNK_SIZE)
-            chunk_store(out + at + i, chunk_xor(chunk_load(a + at + i),
-                                                b ? chunk_load(b + at + i) : chunk_of(0, 0)));
-    } while ((at += burst) < size);
-}
-
-/* `a` is in the engine's rows, which may be read too far; `b`, if any, up to `b_end`. */
-INLINE void xor_exactly(uint8_t *out, const uint8_t *a, const uint8_t *b, const uint8_t *b_end,
-                        size_t size) {
-    size_t whole = size & ~(size_t)(CHUNK_SIZE - 1), left = size - whole;
-    if (whole)
-        xor_bursts(out, a, b, whole, CHUNK_SIZE);
-    if (left) {
-        chunk other = b ? chunk_load_prefix(b + whole, left, b_end) : chunk_of(0, 0);
-        chunk_store_prefix(out + whole, chunk_xor(chunk_load(a + whole), other), left);
-    }
-}
-
-/* A result is the cipher's output, XOR the data (CTR), the block before (CBC) or nothing (ECB). */
-INLINE void scatter(const struct engine *engine, const struct stream *stream, enum ltbulk_mode mode,
-                    size_t block_size, size_t burst) {
-    const uint8_t *rows = engine->out, *rows_before = engine->in - block_size,
-                  *out_end = stream->out_end;
-    const uint8_t *other_end =
-        mode == LTBULK_CTR ? stream->data_end : engine->in + stream->filled + ROW_SLACK;
-    const struct piece *continued = stream->skipped ? stream->pieces : NULL;
-    EACH_PIECE (piece, stream) {
-        const uint8_t *row = rows + piece->at;
-        const uint8_t *other = mode == LTBULK_CTR   ? piece->data
-                               : mode == LTBULK_CBC ? rows_before + piece->at
-                                                    : NULL;
-        ASSUME(other || mode == LTBULK_ECB);
-        uint8_t *out = piece->out;
-        size_t size = piece->size;
-        if (burst == RAGGED_BURST && bursts_fit(out, size, out_end, burst) &&
-            (mode != LTBULK_CTR || bursts_fit(other, size, other_end, burst)))
-            xor_bursts(out, row, other, size, burst);
-        else
-            xor_exactly(out, row, other, other_end, size);
-        if (mode == LTBULK_CBC) {
-            const uint8_t *before = piece == continued ? stream->previous : piece->iv;
-            block_store(out, chunk_xor(block_load(row, block_size), block_load(before, block_size)),
-                        block_size);
-        }
-    }
-}
-
-static void hint_next_tile(struct worker *worker, const struct stream *stream) {
-    const struct ltbulk_job *job = &worker->job;
-    const struct piece *first = stream->pieces, *last = first + stream->piece_count - 1;
-    struct lookahead *ahead = &worker->engine.ahead;
-    ahead->blocks[0] = (uintptr_t)first->out;
-    /* CTR reads its data only after the cipher has run. */
-    ahead->blocks[1] =
-        job->mode == LTBULK_CTR ? (uintptr_t)first->data : (uintptr_t)last->data + last->size;
-    if (stream->piece_count > 1)
-        ltbulk_worker_hint_keys(worker, stream->next_record, stream->piece_count);
-}
-
-INLINE void run_tile(struct worker *worker, struct stream *stream, size_t block_size,
-                     size_t burst) {
-    struct engine *engine = &worker->engine;
-    enum ltbulk_mode mode = worker->job.mode;
     if (worker->part.slices > 1 || (worker->job.padded && !worker->job.decrypt))
         collect_pieces(worker, stream, block_size, worker->job.out.offsets, false);
     else
         collect_pieces(worker, stream, block_size, burst == RAGGED_BURST, true);
-    if (!stream->piece_count)
-        return;
-    load_keys(worker, stream, block_size, burst);
-    if (mode == LTBULK_CTR)
-        gather_counters(&worker->job, stream, engine->in, block_size, burst);
-    else
-        gather_blocks(stream, engine->in, block_size, burst);
-
-    hint_next_tile(worker, stream);
-    ltbulk_engine_run(engine, worker->job.decrypt && mode != LTBULK_CTR, engine->out, engine->in,
-                      stream->filled / block_size);
-
-    if (mode == LTBULK_CTR) {
-        scatter(engine, stream, LTBULK_CTR, block_size, burst);
-    } else if (mode == LTBULK_CBC) {
-        scatter(engine, stream, LTBULK_CBC, block_size, burst);
-        memcpy(stream->previous, engine->in + stream->filled - block_size, block_size);
-    } else {
-        scatter(engine, stream, LTBULK_ECB, block_size, burst);
-    }
+    if (stream->piece_count)
+        load_keys(worker, stream, block_size, burst);
 }
 
-static void run_stream(struct worker *worker) {
+static void hint_next_tile(struct worker *worker, const struct stream *stream) {
+    const struct piece *first = stream->pieces, *last = first + stream->piece_count - 1;
+    struct lookahead *ahead = &worker->engine.ahead;
+    ahead->blocks[0] = (uintptr_t)first->out;
+    ahead->blocks[1] =
+        mode_of(worker)->keystream ? (uintptr_t)first->data : (uintptr_t)last->data + last->size;
+    if (stream->piece_count > 1)
+        ltbulk_worker_hint_keys(worker, stream->next_record, stream->piece_count);
+}
+
+static void run_tile(struct worker *worker, struct stream *stream) {
+    struct engine *engine = &worker->engine;
+    BY_STREAM_SHAPE(fill_lanes, worker, stream);
+    if (!stream->piece_count)
+        return;
+    mode_of(worker)->gather(worker, stream);
+    hint_next_tile(worker, stream);
+    ltbulk_engine_run(engine, worker->inverse, engine->out, engine->in,
+                      engine_blocks(engine, stream->filled));
+    mode_of(worker)->scatter(worker, stream);
+}
+
+void ltbulk_stream_run(struct worker *worker) {
     const struct ltbulk_job *job = &worker->job;
     struct stream *stream = worker->workspace;
     memset(stream, 0, sizeof *stream);
     stream->next_record = worker->part.first;
     stream->data_end = job->data.bytes + job->data.size;
     /* A burst may spill only onto results that this thread will write later. */
-    bool ragged = job->out.offsets && worker->part.slices == 1;
-    if (ragged)
+    stream->ragged = job->out.offsets && worker->part.slices == 1;
+    if (stream->ragged)
         stream->out_end = job->out.bytes +
                           min_size((size_t)offset_at(&job->out, worker->part.stop), job->out.size);
 
     while ((stream->next_record < worker->part.stop || stream->rest.size) &&
-           worker_may_go_on(worker)) {
-        if (worker->engine.block_size == 8 && ragged)
-            run_tile(worker, stream, 8, RAGGED_BURST);
-        else if (worker->engine.block_size == 8)
-            run_tile(worker, stream, 8, CHUNK_SIZE);
-        else if (ragged)
-            run_tile(worker, stream, 16, RAGGED_BURST);
-        else
-            run_tile(worker, stream, 16, CHUNK_SIZE);
-    }
+           worker_may_go_on(worker))
+        run_tile(worker, stream);
 }
 
-static void *lay_out(const struct worker *worker, struct scratch *scratch) {
+void *ltbulk_stream_lay_out(const struct worker *worker, struct scratch *scratch) {
     size_t pieces = min_size(worker->engine.lanes, worker->part.stop - worker->part.first);
     return scratch_take(scratch, sizeof(struct stream) + pieces * sizeof(struct piece));
 }
-
-const struct walk ltbulk_stream_walk = {lay_out, run_stream};

@@ -8,22 +8,26 @@
 struct worker {
     struct ltbulk_job job;
     struct ltbulk_part part;
+    const struct walk *walk;
     struct size_rule rule;
+    bool inverse; /* whether the cipher runs backwards */
     struct engine engine;
     size_t *unknown; /* room for a tile of record numbers */
-    void *workspace; /* the mode's own scratch */
+    void *workspace; /* the walk's own scratch */
     size_t failures;
     enum ltbulk_error error; /* 0 until something ends the work */
 };
 
-/* How a mode walks through a part's records. */
+/* A way through a part's records. See stream.h and chain.h for those that a mode completes. */
 struct walk {
-    void *(*lay_out)(const struct worker *worker,
-                     struct scratch *scratch); /* if it needs a workspace */
+    /* Optional: takes the worker's workspace from the scratch memory. */
+    void *(*lay_out)(const struct worker *worker, struct scratch *scratch);
     void (*run)(struct worker *worker);
+    bool slices; /* whether threads can share the blocks of one record */
 };
 
-extern const struct walk ltbulk_block_walk, ltbulk_stream_walk, ltbulk_chain_walk;
+/* For fixed rows of one block each, which go through the cipher and nothing else. */
+extern const struct walk ltbulk_block_walk;
 
 /* Notes the status and clears the record's result. */
 void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status status);

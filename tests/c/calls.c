@@ -96,7 +96,7 @@ static void turn_round(struct call *call, uint64_t *random) {
     sealing.shape.in_place = false;
     sealing.shape.parts = sealing.shape.slices = 1;
     /* Where decryption runs the cipher backwards, its input and output change places. */
-    if (call->job.mode != LTBULK_CTR && call->job.mode != LTBULK_CMAC) {
+    if (ltbulk_mode(call->job.mode)->inverts) {
         sealing.job.data_order = call->job.out_order;
         sealing.job.out_order = call->job.data_order;
     }
@@ -105,24 +105,23 @@ static void turn_round(struct call *call, uint64_t *random) {
     struct ltbulk_column sealed = exact_copy(sealing.job.out, call->job.count);
     spoil(shape, &sealed, random);
     call->job.decrypt = true;
-    if (call->job.mode == LTBULK_CMAC)
+    if (ltbulk_mode(call->job.mode)->only_tags)
         call->job.tags = sealed;
     else
         call->plaintext = call->job.data, call->job.data = sealed;
 }
 
 struct call call_make(const struct shape *shape, uint64_t secret) {
-    const struct ltbulk_cipher *cipher = ltbulk_cipher(shape->job.cipher);
     struct call call = {.shape = *shape, .job = shape->job};
     struct ltbulk_job *job = &call.job;
     uint64_t random = shape->seed;
     job->decrypt = false;
     add_keys(job, shape, &random);
     job->data = record_column(shape, job, shape->size, &random);
-    if (cipher->mode != LTBULK_SINGLE_BLOCK)
+    if (ltbulk_mode(job->mode)->authenticated)
         job->ad = record_column(shape, NULL, shape->ad_size, &random);
-    if (ltbulk_plan(job) == LTBULK_BAD_JOB) /* so it must want an IV or a nonce */
-        job->iv = fixed_column(job->count, cipher->block_size, shape->one_iv);
+    if (shape->iv_size)
+        job->iv = fixed_column(job->count, shape->iv_size, shape->one_iv);
     random_fill(&secret, job->keys.bytes, job->keys.size);
     random_fill(&secret, job->data.bytes, job->data.size);
     call.seed = buffer_take(LTBULK_SEED_SIZE);
@@ -137,7 +136,7 @@ struct call call_make(const struct shape *shape, uint64_t secret) {
 int64_t call_plan(struct call *call) {
     struct ltbulk_job *job = &call->job;
     job->status = buffer_take(job->count);
-    bool ragged = job->data.offsets && job->mode != LTBULK_CMAC;
+    bool ragged = job->data.offsets && !ltbulk_mode(job->mode)->only_tags;
     if (ragged)
         job->out.offsets = buffer_take((job->count + 1) * sizeof *job->out.offsets);
     int64_t outcome = ltbulk_plan(job);

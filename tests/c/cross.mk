@@ -22,7 +22,7 @@ test-arm: check-arm-python
 check-arm-python: $(ARM_PYTHON) $(CROSS)/aarch64/_cffi.abi3.so
 	rm -rf $(ARM_PACKAGE) && mkdir -p $(ARM_PACKAGE)
 	cp -R src/ltbulk $(VENV)/lib/*/site-packages/ltbulk-*.dist-info $(ARM_PACKAGE)
-	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk
+	cp $(CROSS)/aarch64/_cffi.abi3.so $(ARM_PACKAGE)/ltbulk/_native
 	export PYTHONPATH=$(abspath $(ARM_PACKAGE)) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
 		CC=aarch64-linux-gnu-gcc; \
 	compiled=$$($(ARM_PYTHON) -c 'import ltbulk; print(*ltbulk._native.BACKENDS)') && \

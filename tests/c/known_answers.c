@@ -91,12 +91,13 @@ static bool answers_match(size_t backend, size_t place, size_t count, bool decry
         .mode = cipher->mode,
         .decrypt = decrypt,
         .count = count,
+        .tag_size = cipher->block_size,
         .status = status,
         .data = column_of(&buffers[decrypt ? CIPHERTEXT : PLAINTEXT], authenticated,
                           cipher->block_size),
         .out = column_of(&result, authenticated, cipher->block_size),
         .keys = column_of(&buffers[KEY], false, cipher->key_size),
-        .iv = column_of(&buffers[NONCE], false, authenticated ? cipher->block_size : 0),
+        .iv = column_of(&buffers[NONCE], false, ltbulk_sizes(place, cipher->mode).least_iv),
         .ad = column_of(&buffers[AD], authenticated, 0),
     };
     const struct buffer *expected = &buffers[decrypt ? PLAINTEXT : CIPHERTEXT];

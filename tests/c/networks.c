@@ -2,7 +2,7 @@
 
 #include "buffers.h"
 #include "controls.h"
-#include "base/kernel.h"
+#include "modes/mode.h"
 #include "protocols/lorawan_frame.h"
 #include "random.h"
 #include "tracking.h"
@@ -41,7 +41,7 @@ static void sign(struct span frame, uint32_t counter, uint8_t *key, size_t backe
     memcpy(covered + BLOCK_SIZE, frame.bytes, size);
     const struct ltbulk_job job = {.backend = backend,
                                    .cipher = CIPHER_aes128,
-                                   .mode = LTBULK_CMAC,
+                                   .mode = MODE_cmac,
                                    .count = 1,
                                    .data = {covered, total, NULL, total, total},
                                    .out = {frame.bytes + size, MIC_SIZE, NULL, MIC_SIZE, MIC_SIZE},

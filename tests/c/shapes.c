@@ -34,9 +34,9 @@ size_t operation_count(void) {
         return count;
     for (size_t cipher = 0; ltbulk_cipher(cipher); cipher++) {
         size_t block_size = ltbulk_cipher(cipher)->block_size;
-        for (unsigned i = 0; i < 4 * LTBULK_MODE_COUNT; i++) {
+        for (size_t i = 0; ltbulk_mode(i / 4); i++) {
             struct ltbulk_job job = {.cipher = cipher,
-                                     .mode = (enum ltbulk_mode)(i / 4),
+                                     .mode = i / 4,
                                      .padded = i / 2 % 2,
                                      .decrypt = i % 2,
                                      .count = 1,
@@ -55,6 +55,7 @@ bool operation_at(size_t backend, size_t place, struct shape *shape) {
         return false;
     *shape = (struct shape){.job = operations[place], .keys = KEY_EACH, .parts = 1, .slices = 1};
     shape->job.backend = backend;
+    shape->iv_size = ltbulk_sizes(shape->job.cipher, shape->job.mode).least_iv;
     shape->size = ltbulk_cipher(shape->job.cipher)->block_size;
     return true;
 }
@@ -67,7 +68,12 @@ void shape_vary(struct shape *shape, uint64_t seed) {
     job->counter_size = 1 + random_below(&seed, block_size);
     job->counter_offset = random_below(&seed, block_size - job->counter_size + 1);
     job->counter_little_endian = random_below(&seed, 2);
-    job->tag_size = 1 + random_below(&seed, block_size);
+    const struct ltbulk_sizes sizes = ltbulk_sizes(job->cipher, job->mode);
+    do
+        job->tag_size = random_below(&seed, block_size + 1);
+    while (sizes.tags && !(sizes.tags >> job->tag_size & 1));
+    shape->iv_size =
+        sizes.least_iv + random_below(&seed, min_size(sizes.most_iv - sizes.least_iv, 64) + 1);
     if (ltbulk_cipher(job->cipher)->mode == LTBULK_SINGLE_BLOCK) {
         job->key_order = random_order(&seed);
         job->data_order = random_order(&seed);
@@ -148,12 +154,12 @@ const char *shape_text(const struct shape *shape) {
     static char text[256];
     const struct ltbulk_job *job = &shape->job;
     snprintf(text, sizeof text,
-             "%s, %s, mode %d%s, %s, %s, %zu %s%s records of %zu bytes, %zu parts, %zu slices, %zu "
+             "%s, %s, %s%s, %s, %s, %zu %s%s records of %zu bytes, %zu parts, %zu slices, %zu "
              "shares",
-             ltbulk_backend_name(job->backend), ltbulk_cipher(job->cipher)->name, (int)job->mode,
-             job->padded ? " padded" : "", job->decrypt ? "decrypting" : "encrypting",
-             patterns[shape->keys], job->count, shape->spoiled ? "spoiled " : "",
-             shape->ragged ? "ragged" : "fixed", shape->size, shape->parts, shape->slices,
-             job->shares);
+             ltbulk_backend_name(job->backend), ltbulk_cipher(job->cipher)->name,
+             ltbulk_mode(job->mode)->name, job->padded ? " padded" : "",
+             job->decrypt ? "decrypting" : "encrypting", patterns[shape->keys], job->count,
+             shape->spoiled ? "spoiled " : "", shape->ragged ? "ragged" : "fixed", shape->size,
+             shape->parts, shape->slices, job->shares);
     return text;
 }

@@ -13,8 +13,9 @@ struct shape {
     enum key_pattern keys;
     bool ragged;
     size_t size, ad_size; /* of a plaintext and its associated data; the most, if ragged */
-    bool spoiled;         /* some records have unknown keys, bad lengths, tags or padding */
-    bool in_place;        /* where the product allows it */
+    size_t iv_size;
+    bool spoiled;  /* some records have unknown keys, bad lengths, tags or padding */
+    bool in_place; /* where the product allows it */
     bool one_iv;
     bool split_keys;
     size_t parts, slices; /* run last to first, so that a spill into a neighbour shows */

@@ -25,12 +25,10 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 def all_work() -> set[tuple[str, str, int, bool]]:
-    own_modes = {cipher.mode for cipher in _native.CIPHERS} - {_native.SINGLE_BLOCK}
-    block_modes = set(range(_native.MODE_COUNT)) - own_modes
     return {
-        (backend, cipher.name, mode, decrypt)
+        (backend, cipher.name, mode.place, decrypt)
         for backend, cipher in itertools.product(_native.USABLE_BACKENDS, _native.CIPHERS)
-        for mode in ({cipher.mode} & own_modes or block_modes)
+        for mode in cipher.modes.values()
         for decrypt in (False, True)
     }
 

@@ -115,7 +115,7 @@ static void add_counter(struct ltbulk_job *job, size_t block_size) {
 static void run(struct ltbulk_job *job, struct buffer *out) {
     uint8_t status[MOST_RECORDS] = {0};
     job->status = status;
-    if (job->data.offsets && job->mode != LTBULK_CMAC)
+    if (job->data.offsets && !ltbulk_mode(job->mode)->only_tags)
         job->out = ragged_in(out);
     else
         job->out = rows_in(out, (size_t)ltbulk_result_size(job, job->data.width));
@@ -135,13 +135,12 @@ static void run(struct ltbulk_job *job, struct buffer *out) {
 static void round_trip(struct ltbulk_job job, unsigned variant) {
     const struct ltbulk_cipher *cipher = ltbulk_cipher(job.cipher);
     const size_t block_size = cipher->block_size;
-    const bool authenticated = cipher->mode != LTBULK_SINGLE_BLOCK,
-               single = job.mode == LTBULK_SINGLE_BLOCK,
-               paddable = job.mode == LTBULK_ECB || job.mode == LTBULK_CBC;
+    const struct ltbulk_mode *mode = ltbulk_mode(job.mode);
+    const struct ltbulk_sizes sizes = ltbulk_sizes(job.cipher, job.mode);
     job.count = variant & 1 ? MOST_RECORDS : 3;
-    job.padded = paddable && variant & 2;
-    size_t unit = paddable && !job.padded ? block_size : 1;
-    if (single) {
+    job.padded = mode->pads && variant & 2;
+    size_t unit = mode->pads && !job.padded ? block_size : 1;
+    if (job.mode == LTBULK_SINGLE_BLOCK) {
         job.data = random_rows(&plain, job.count, block_size);
         job.data_order = variant & 2 ? LTBULK_REVERSED : LTBULK_SPEC_ORDER;
         job.out_order = variant & 4 ? LTBULK_REVERSED : LTBULK_SPEC_ORDER;
@@ -155,19 +154,20 @@ static void round_trip(struct ltbulk_job job, unsigned variant) {
         job.keys.stride = 0;
     if (variant % 3 == 2)
         add_key_index(&job);
-    if (job.mode == LTBULK_CBC || job.mode == LTBULK_CTR || authenticated)
-        job.iv = random_rows(&ivs, job.count, block_size);
-    if (job.mode == LTBULK_CTR)
+    if (sizes.least_iv)
+        job.iv = random_rows(&ivs, job.count, sizes.least_iv);
+    if (!strcmp(mode->name, "ctr"))
         add_counter(&job, block_size);
-    if (job.mode == LTBULK_CMAC)
-        job.tag_size = 4 + below(block_size - 3);
-    if (authenticated)
+    do
+        job.tag_size = below(block_size + 1);
+    while (sizes.tags && !(sizes.tags >> job.tag_size & 1));
+    if (mode->authenticated)
         job.ad = random_ragged(&ads, job.count, 1, 33);
     run(&job, &secured);
 
     for (size_t i = 0; i < job.count / 3; i++)
         job.out.bytes[below(job.count * 4)] ^= 1;
-    *(job.mode == LTBULK_CMAC ? &job.tags : &job.data) = job.out;
+    *(mode->only_tags ? &job.tags : &job.data) = job.out;
     job.decrypt = true;
     if (job.padded && !job.data.offsets) { /* only ragged results can lose their padding */
         for (size_t i = 0; i <= job.count; i++)
@@ -177,18 +177,11 @@ static void round_trip(struct ltbulk_job job, unsigned variant) {
     run(&job, &opened);
 }
 
-static bool is_block_mode(enum ltbulk_mode mode) {
-    for (size_t i = 0; ltbulk_cipher(i); i++)
-        if (mode != LTBULK_SINGLE_BLOCK && ltbulk_cipher(i)->mode == mode)
-            return false;
-    return true;
-}
-
 static void modes(size_t backend) {
     for (size_t place = 0; ltbulk_cipher(place); place++) {
         const struct ltbulk_cipher *cipher = ltbulk_cipher(place);
-        for (enum ltbulk_mode mode = 0; mode < LTBULK_MODE_COUNT; mode++) {
-            if (is_block_mode(cipher->mode) ? !is_block_mode(mode) : mode != cipher->mode)
+        for (size_t mode = 0; ltbulk_mode(mode); mode++) {
+            if (!ltbulk_has_mode(place, mode))
                 continue;
             struct ltbulk_job job = {.backend = backend, .cipher = place, .mode = mode};
             for (unsigned variant = 0; variant < 8; variant++)

@@ -17,7 +17,7 @@ def main(wheel):
     found = {name for name in names if ".dist-info/" not in name}
     files = (path for path in SOURCE.glob("ltbulk/**/*") if path.is_file())
     expected = {path.relative_to(SOURCE).as_posix() for path in files if path.suffix != ".pyc"}
-    expected.add("ltbulk/_cffi.abi3.so")
+    expected.add("ltbulk/_native/_cffi.abi3.so")
     if found != expected:
         sys.exit(f"missing: {sorted(expected - found)}; not wanted: {sorted(found - expected)}")
     if "-cp310-abi3-" not in wheel.name:

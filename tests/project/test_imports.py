@@ -51,7 +51,7 @@ def python_imports():
 
 
 def depth(module):
-    top = module.split(".")[1].replace("_cffi", "_native")
+    top = module.split(".")[1]
     return PYTHON_LAYERS.index(top if top in PYTHON_LAYERS else "*")
 
 
@@ -65,7 +65,9 @@ def test_python_imports_point_down():
 
 
 def test_only_one_package_touches_cffi():
-    users = [module for module, others in python_imports().items() if "ltbulk._cffi" in others]
+    users = [
+        module for module, others in python_imports().items() if "ltbulk._native._cffi" in others
+    ]
     assert {module.split(".")[1] for module in users} == {"_native"}
 
 

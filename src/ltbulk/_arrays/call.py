@@ -1,12 +1,11 @@
 """One call, from the caller's arguments to its result."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
 from .._base.errors import Result, record_error
+from .._base.message import Mention, Message
 from .._base.ragged import unchecked_ragged
 from .._native import CipherInfo, Job
 from .arguments import check_out, read_key_index, read_rows, read_values, readable_index
@@ -22,12 +21,12 @@ _NO_BYTES = np.empty(0, np.uint8)
 _BIG_ENDIAN = np.dtype(">u8")
 
 
-def _order_of(numbers: NDArray[Any]) -> int:
-    """Specifications print blocks as big-endian numbers."""
+def _order_of(numbers: NDArray[np.generic]) -> int:
+    """A block is a big-endian number in every specification, so others need reversing."""
     return _native.SPEC_ORDER if numbers.dtype == _BIG_ENDIAN else _native.REVERSED
 
 
-def _read_data(value: Any, cipher: CipherInfo, single_blocks: bool) -> Records:
+def _read_data(value: object, cipher: CipherInfo, single_blocks: bool) -> Records:
     size = cipher.block_size
     numbers = single_blocks and size == 8 and cipher.block_order == _native.SPEC_ORDER
     data = read_records("data", value, fixed_size=single_blocks, numbers=numbers)
@@ -50,20 +49,20 @@ class Call:
         self,
         cipher: CipherInfo,
         operation: Operation,
-        data: Any,
-        keys: Any,
-        key_index: Any,
+        data: object,
+        keys: object,
+        key_index: object,
         threads: int | None,
         backend: str | None,
     ) -> None:
         self._cipher, self._operation, self._threads = cipher, operation, thread_limit(threads)
-        self._inputs: dict[str, NDArray[Any]] = {}
-        self.data = records = _read_data(
-            data, cipher, operation.fields["mode"] == _native.SINGLE_BLOCK
-        )
+        self._inputs: dict[str, NDArray[np.generic]] = {}
+        mode = operation.mode
+        self.data = records = _read_data(data, cipher, mode.place == _native.SINGLE_BLOCK)
         fields = {
             "backend": _native.BACKENDS[choose_backend(backend)],
             "cipher": cipher.place,
+            "mode": mode.place,
             "count": records.count,
             "shares": cipher.shares,
             "key_order": cipher.key_order,
@@ -84,8 +83,8 @@ class Call:
         if key_index is not None:
             index = self._inputs["key_index"] = read_key_index(key_index, records.count)
             self._job.set_key_index(readable_index(index), table.count)
-        if operation.iv_name:
-            self._add_iv(operation.iv_name, keys_repeat=table.count == 1 or key_index is not None)
+        if mode.iv_sizes:
+            self._add_iv(keys_repeat=table.count == 1 or key_index is not None)
 
     def _attach(self, column: str, records: Records, repeated: bool) -> None:
         if records.offsets is None:
@@ -102,30 +101,31 @@ class Call:
         size = count * records.width if offsets is None else int(offsets[-1]) - int(offsets[0])
         self._blocks += max(count, size // self._cipher.block_size)
 
-    def _add_iv(self, name: str, keys_repeat: bool) -> None:
-        cipher, count = self._cipher, self.data.count
-        ivs = read_rows(name, self._operation.iv, count, cipher.block_size, cipher.name)
-        if keys_repeat and ivs.count == 1 < count and not self._operation.fields["decrypt"]:
-            raise ValueError(
-                f"{name} must differ for each of the {count} records when keys are shared, got one "
-                "for all; reusing it under a key reveals plaintext"
+    def _add_iv(self, keys_repeat: bool) -> None:
+        operation, count = self._operation, self.data.count
+        name = "nonce" if operation.mode.authenticated else "iv"
+        (size,) = operation.mode.iv_sizes
+        ivs = read_rows(name, operation.iv, count, size, self._cipher.name)
+        if keys_repeat and ivs.count == 1 < count and not operation.fields["decrypt"]:
+            problem = (
+                "{} must differ for each of the {} records when keys are shared, got one for all; "
+                "reusing it under a key reveals plaintext"
             )
+            raise ValueError(Message(problem, Mention(name), count))
         self._add(name, "iv", ivs)
 
-    def add_ad(self, ad: Any) -> None:
+    def add_ad(self, ad: object) -> None:
         if ad is not None:
             values = read_values("ad", ad, self.data.count, fixed_size=False)
             self._add("ad", "ad", values)
             self._count_blocks(values)
 
-    def add_tags(self, tags: Any, size: int) -> None:
+    def add_tags(self, tags: object, size: int) -> None:
         """In a list or Ragged, a tag of the wrong size fails only its own record."""
         values = read_values("tags", tags, self.data.count, fixed_size=True)
         if values.kind not in (Kind.LIST, Kind.RAGGED) and values.width != size:
-            raise ValueError(
-                f"tags must have {size} bytes each, got {values.width}; "
-                "pass tag_size if they are cut short"
-            )
+            problem = "tags must have {} bytes each, got {}; pass {tag_size} if they are cut short"
+            raise ValueError(Message(problem, size, values.width))
         self._add("tags", "tags", values)
 
     def _run(self) -> int:
@@ -151,7 +151,7 @@ class Call:
         passed: NDArray[np.bool_] = status == 0
         return passed
 
-    def strict(self, out: Any = None, lenient_twin: str | None = None) -> Any:
+    def strict(self, out: object = None, lenient_twin: str | None = None) -> object:
         """The records, or an error if any fails."""
         if out is None:
             result, status, failures = self._transform(None)
@@ -168,19 +168,19 @@ class Call:
             raise self._error(status, lenient_twin)
         return out
 
-    def lenient(self, out: Any = None) -> Result:
+    def lenient(self, out: object = None) -> "Result[object]":
         result, status, _ = self._transform(out)
         return Result(result, status)
 
-    def _transform(self, out: Any) -> tuple[Any, NDArray[np.uint8], int]:
+    def _transform(self, out: object) -> tuple[object, NDArray[np.uint8], int]:
         data, job, fields = self.data, self._job, self._operation.fields
         status = job.new_status()
         if out is not None:
             self._set_out(out)
             return out, status, self._run()
         unpads = bool(fields.get("padded") and fields["decrypt"])
-        if data.is_flat and fields["mode"] != _native.SINGLE_BLOCK:
-            # One message is a record of any length, not a fixed width that could be impossible.
+        if data.is_flat and self._operation.mode.place != _native.SINGLE_BLOCK:
+            # As a ragged record, a lone message of a bad length gets a status like any other.
             job.set_ragged("data", data.array, np.array([0, data.width], np.int64))
         elif data.offsets is None:
             width = self._result_width()
@@ -198,15 +198,15 @@ class Call:
         job.set_ragged("out", values, offsets)
         if self._run_into(values) or unpads:
             failures = job.pack()
-        result = ragged_result(data, unchecked_ragged(values[: offsets[-1]], offsets))
-        return result, status, failures
+        records = unchecked_ragged(values[: offsets[-1]], offsets)
+        return ragged_result(data, records), status, failures
 
-    def _run_into(self, result: NDArray[Any]) -> int:
+    def _run_into(self, result: NDArray[np.generic]) -> int:
         try:
             return self._run()
         except BaseException:
             # A traceback can reach this array, and it may hold plaintext that is not yet verified.
-            if self._cipher.mode != _native.SINGLE_BLOCK:
+            if self._operation.mode.authenticated:
                 result.view(np.uint8).fill(0)
             raise
 
@@ -214,21 +214,25 @@ class Call:
         width = self._job.result_size(self.data.width)
         if width < 0:
             sizes, given = self._operation.sizes, self.data.width
-            raise ValueError(f"each record of data must have {sizes}; got {given} bytes")
+            raise ValueError(
+                Message("each record of data must have {}; got {} bytes", sizes, given)
+            )
         return width
 
-    def _attach_out(self, array: NDArray[Any], width: int) -> None:
+    def _attach_out(self, array: NDArray[np.generic], width: int) -> None:
         self._job.set_rows("out", array, width)
         if self.data.kind is Kind.NUMBERS:
             self._job.set_out_order(_order_of(array))
 
-    def _set_out(self, out: Any) -> None:
+    def _set_out(self, out: object) -> None:
         data = self.data
         if data.offsets is not None or data.kind is Kind.BUFFER:
             raise TypeError(
                 "out needs data to be an array, got bytes, a list or a Ragged; leave out unset"
             )
         if self._operation.fields.get("padded"):
-            raise ValueError("out cannot be used with padding, which changes the records' sizes")
+            raise ValueError(
+                Message("out cannot be used with {padding}, which changes the records' sizes")
+            )
         width = self._result_width()
         self._attach_out(check_out(out, *result_layout(data, width), data, self._inputs), width)

@@ -1,15 +1,17 @@
 """The modes that carry a block cipher over records of other sizes than one block."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 from .. import _native
 from .._base.describe import describe
 from .._base.message import Message
-from .._base.options import one_of, whole_number
-from .._native import CipherInfo
+from .._base.options import must, one_of, whole_number
+from .._native import CipherInfo, ModeInfo
+from .containers import Container
 
-LEAST_TAG_SIZE = 4
+LEAST_TAG_SIZE = _native.CIPHERS[0].modes["cmac"].tag_sizes[0]
 _LARGEST_BLOCK = max(cipher.block_size for cipher in _native.CIPHERS)
 
 
@@ -39,7 +41,7 @@ class CBC:
         padding: None for records of whole blocks, or ``"pkcs7"`` for any length.
     """
 
-    iv: Any = field(repr=False)
+    iv: Container = field(repr=False)
     _: KW_ONLY
     padding: Literal["pkcs7"] | None = None
 
@@ -60,7 +62,7 @@ class CTR:
         counter_order: ``"big"`` or ``"little"``.
     """
 
-    iv: Any = field(repr=False)
+    iv: Container = field(repr=False)
     _: KW_ONLY
     counter_size: int | None = None
     counter_offset: int | None = None
@@ -89,42 +91,49 @@ Mode = ECB | CBC | CTR
 class Operation(NamedTuple):
     """What to do to each record."""
 
-    fields: dict[str, int]  # of the job
+    mode: ModeInfo
+    fields: dict[str, int]  # the job's direction, and the mode's options
     sizes: str  # those that a record may have, in words
-    iv_name: str | None = None
-    iv: Any = None
+    iv: object = None  # or nonce, as the caller gave it
+
+
+@cache
+def _whole_blocks(block: int, padded: bool) -> Message:
+    if padded:
+        return Message("a multiple of {} bytes, and not none", block)
+    return Message("a multiple of {} bytes, unless the mode has {padding:pkcs7}", block)
 
 
 def operation_for(mode: Mode | None, cipher: CipherInfo, decrypt: bool) -> Operation:
     block = cipher.block_size
     if mode is None:
         sizes = f"{block} bytes, one {cipher.name} block, unless a mode is given"
-        return Operation({"mode": _native.SINGLE_BLOCK, "decrypt": decrypt}, sizes)
+        return Operation(cipher.own_mode, {"decrypt": decrypt}, sizes)
     if isinstance(mode, CTR):
         offset, size = mode._counter_field(block)
-        fields = {"mode": _native.CTR, "decrypt": decrypt, "counter_offset": offset}
-        fields |= {"counter_size": size, "counter_little_endian": mode.counter_order == "little"}
+        fields = {"decrypt": decrypt, "counter_offset": offset, "counter_size": size}
+        fields["counter_little_endian"] = mode.counter_order == "little"
         sizes = f"at most {block << 8 * size} bytes, after which a {size}-byte counter repeats"
-        return Operation(fields, sizes, "iv", mode.iv)
+        return Operation(cipher.modes["ctr"], fields, sizes, mode.iv)
     if not isinstance(mode, (ECB, CBC)):
-        raise TypeError(f"mode must be ECB(), CBC(iv), CTR(iv) or None, got {describe(mode)}")
+        raise TypeError(must("mode", "be ECB(), CBC(iv), CTR(iv) or None", describe(mode)))
     padded = mode.padding is not None
-    sizes = f"a multiple of {block} bytes" + (
-        ", and not none" if padded else ", unless the mode has padding='pkcs7'"
-    )
-    fields = {"decrypt": decrypt, "padded": padded}
+    fields, sizes = {"decrypt": decrypt, "padded": padded}, _whole_blocks(block, padded)
     if isinstance(mode, ECB):
-        return Operation(fields | {"mode": _native.ECB}, sizes)
-    return Operation(fields | {"mode": _native.CBC}, sizes, "iv", mode.iv)
+        return Operation(cipher.modes["ecb"], fields, sizes)
+    return Operation(cipher.modes["cbc"], fields, sizes, mode.iv)
 
 
-def aead_operation(cipher: CipherInfo, nonce: Any, decrypt: bool) -> Operation:
-    sizes = "at least 16 bytes, since it ends with the tag"
-    return Operation({"mode": cipher.mode, "decrypt": decrypt}, sizes, "nonce", nonce)
+def aead_operation(cipher: CipherInfo, nonce: object, decrypt: bool) -> Operation:
+    mode = cipher.own_mode
+    size = mode.tag_sizes[-1]
+    sizes = f"at least {size} bytes, since it ends with the tag"
+    return Operation(mode, {"decrypt": decrypt, "tag_size": size}, sizes, nonce)
 
 
 def cmac_operation(cipher: CipherInfo, tag_size: int | None, verify: bool) -> Operation:
-    size = cipher.block_size
+    mode = cipher.modes["cmac"]
+    size = mode.tag_sizes[-1]
     if tag_size is not None:
-        size = whole_number("tag_size", tag_size, LEAST_TAG_SIZE, size)
-    return Operation({"mode": _native.CMAC, "decrypt": verify, "tag_size": size}, "any size")
+        size = whole_number("tag_size", tag_size, mode.tag_sizes[0], size)
+    return Operation(mode, {"decrypt": verify, "tag_size": size}, "any size")

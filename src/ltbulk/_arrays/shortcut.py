@@ -4,27 +4,25 @@ It takes single blocks and keys that are plain rows or bytes. It declines anythi
 wrong, so that the general path alone defines the errors.
 """
 
-from typing import Any
-
 import numpy as np
 
 from .._native import SINGLE_BLOCK, USABLE_BACKENDS, run_blocks
 from . import threads as _threads
 from .backends import choose_backend
-from .cipher import BY_NAME, find_cipher
+from .cipher import BY_NAME, Cipher, find_cipher
 
 _ARRAY, _UINT8 = np.ndarray, np.dtype(np.uint8)
 
 
 def shortcut(
-    cipher: Any,
+    cipher: str | Cipher,
     decrypt: bool,
-    data: Any,
-    keys: Any,
-    out: Any,
+    data: object,
+    keys: object,
+    out: object,
     threads: int | None,
     backend: str | None,
-) -> Any:
+) -> object:
     """The result, or None to decline."""
     info = BY_NAME.get(cipher) if type(cipher) is str else find_cipher(cipher)
     if info is None:

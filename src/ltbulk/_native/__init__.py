@@ -3,12 +3,7 @@
 from ._calling import Buffers, Part
 from ._catalogue import (
     BACKENDS,
-    CBC,
     CIPHERS,
-    CMAC,
-    CTR,
-    ECB,
-    MODE_COUNT,
     MOST_SHARES,
     ORDERS,
     REVERSED,
@@ -16,6 +11,7 @@ from ._catalogue import (
     SPEC_ORDER,
     USABLE_BACKENDS,
     CipherInfo,
+    ModeInfo,
     can_mask,
     lanes,
     narrow_limit,
@@ -27,13 +23,8 @@ from ._text import ENCODINGS, decode, encode_hex
 
 __all__ = [
     "BACKENDS",
-    "CBC",
     "CIPHERS",
-    "CMAC",
-    "CTR",
-    "ECB",
     "ENCODINGS",
-    "MODE_COUNT",
     "MOST_SHARES",
     "ORDERS",
     "REVERSED",
@@ -44,6 +35,7 @@ __all__ = [
     "CipherInfo",
     "Index",
     "Job",
+    "ModeInfo",
     "Part",
     "Sessions",
     "can_mask",

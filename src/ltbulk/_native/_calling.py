@@ -3,21 +3,23 @@
 import threading
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.errors import changed_offsets
-from .._cffi import ffi, lib
+from ._cffi import ffi, lib
 
 BYTES = ffi.typeof("uint8_t[]")
 OFFSETS = ffi.typeof("int64_t[]")
 _CACHE_LINE = 64
 _PART = ffi.typeof("struct ltbulk_part *")
 
-#: A column's bytes and offsets, or None with 8-byte numbers or with rows of bytes.
-Buffers = tuple[NDArray[Any], NDArray[np.int64] | None]
+#: A pointer, array, struct or type of CFFI's, whose members exist only at run time.
+CData: TypeAlias = Any
+#: A column's values and offsets. Without offsets, the values are rows of bytes or 8-byte numbers.
+Buffers = tuple[NDArray[np.generic], NDArray[np.int64] | None]
 
 
 class Part(NamedTuple):
@@ -36,7 +38,7 @@ def _keep_exception(_: type, error: BaseException, __: TracebackType | None) -> 
     _raised_in_poll.error = error
 
 
-def _poll(should_stop: Any) -> bool:
+def _poll(should_stop: CData) -> bool:
     # Entering Python is also what lets signal handlers run during a long call.
     return should_stop != ffi.NULL and bool(ffi.from_handle(should_stop)())
 
@@ -45,14 +47,14 @@ ffi.def_extern(name="ltbulk_poll", error=1, onerror=_keep_exception)(_poll)
 
 
 def as_part(
-    part: Part, should_stop: Callable[[], bool] | None, seed: Any = ffi.NULL
-) -> tuple[Any, object]:
+    part: Part, should_stop: Callable[[], bool] | None, seed: CData = ffi.NULL
+) -> tuple[CData, object]:
     """A ``struct ltbulk_part``, and what must be kept alive while it is in use."""
     handle = ffi.NULL if should_stop is None else ffi.new_handle(should_stop)
     return ffi.new(_PART, (*part, lib.ltbulk_poll, handle, seed)), (handle, seed)
 
 
-def as_columns(columns: list[Buffers], count: int) -> tuple[Any, object]:
+def as_columns(columns: list[Buffers], count: int) -> tuple[CData, object]:
     """An array of ``struct ltbulk_column``, and what must be kept alive while it is in use."""
     structs, held = [], []
     for values, offsets in columns:
@@ -72,7 +74,7 @@ def on_cache_line(size: int) -> NDArray[np.uint8]:
 
 
 def require(sizes_fit: bool) -> None:
-    """For what the arguments' checks have shown already, unless another thread has interfered."""
+    """Checks again a size that has passed once, since another thread may have changed it."""
     if not sizes_fit:
         checked(lib.LTBULK_BAD_JOB)
 

@@ -2,20 +2,28 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .._cffi import ffi, lib
+from ._calling import CData
+from ._cffi import ffi, lib
 
 SINGLE_BLOCK: int = lib.LTBULK_SINGLE_BLOCK
-ECB: int = lib.LTBULK_ECB
-CBC: int = lib.LTBULK_CBC
-CTR: int = lib.LTBULK_CTR
-CMAC: int = lib.LTBULK_CMAC
-MODE_COUNT: int = lib.LTBULK_MODE_COUNT
 SPEC_ORDER: int = lib.LTBULK_SPEC_ORDER
 REVERSED: int = lib.LTBULK_REVERSED
 ORDERS: dict[str, int] = {"spec": SPEC_ORDER, "reversed": REVERSED, "swap16": lib.LTBULK_SWAP16}
 MOST_SHARES: int = lib.LTBULK_MOST_SHARES
+
+
+class ModeInfo(NamedTuple):
+    """A mode under one cipher. csrc/modes/catalogue.h explains the rules."""
+
+    place: int
+    name: str
+    iv_sizes: range  # or those of a nonce; empty if it takes neither
+    tag_sizes: tuple[int, ...]  # in rising order; empty if it has no tags
+    authenticated: bool
+    only_tags: bool
+    pads: bool
 
 
 class CipherInfo(NamedTuple):
@@ -28,14 +36,41 @@ class CipherInfo(NamedTuple):
     block_order: int = SPEC_ORDER
     shares: int = 1
 
+    @property
+    def modes(self) -> dict[str, ModeInfo]:
+        """The modes that the cipher has, by name."""
+        return _MODES_OF[self.place]
 
-def _listed(entry: Callable[[int], Any]) -> Iterator[tuple[int, Any]]:
+    @property
+    def own_mode(self) -> ModeInfo:
+        """The one at place ``mode``: for an authenticated cipher, its nonce and tag sizes."""
+        return _MODES_OF[self.place][_MODE_NAMES[self.mode]]
+
+
+def _listed(entry: Callable[[int], CData]) -> Iterator[tuple[int, CData]]:
     return enumerate(itertools.takewhile(bool, map(entry, itertools.count())))
+
+
+def _mode_info(cipher: int, place: int) -> ModeInfo:
+    mode, sizes = lib.ltbulk_mode(place), lib.ltbulk_sizes(cipher, place)
+    ivs = range(sizes.least_iv, sizes.most_iv + 1) if sizes.most_iv else range(0)
+    tags = tuple(n for n in range(sizes.tags.bit_length()) if sizes.tags >> n & 1)
+    rules = mode.authenticated, mode.only_tags, mode.pads
+    return ModeInfo(place, _MODE_NAMES[place], ivs, tags, *rules)
 
 
 CIPHERS = [
     CipherInfo(place, ffi.string(c.name).decode(), c.key_size, c.block_size, c.mode)
     for place, c in _listed(lib.ltbulk_cipher)
+]
+_MODE_NAMES = [ffi.string(mode.name).decode() for _, mode in _listed(lib.ltbulk_mode)]
+_MODES_OF = [
+    {
+        name: _mode_info(cipher.place, place)
+        for place, name in enumerate(_MODE_NAMES)
+        if lib.ltbulk_has_mode(cipher.place, place)
+    }
+    for cipher in CIPHERS
 ]
 #: Name to place, fastest first.
 BACKENDS: dict[str, int] = {

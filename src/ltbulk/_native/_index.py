@@ -5,8 +5,8 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cffi import ffi, lib
 from ._calling import OFFSETS, Buffers, as_columns, checked, on_cache_line
+from ._cffi import ffi, lib
 
 
 class Index:

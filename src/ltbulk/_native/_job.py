@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cffi import ffi, lib
-from ._calling import BYTES, OFFSETS, Part, as_part, checked, require
+from ._calling import BYTES, OFFSETS, CData, Part, as_part, checked, require
 from ._catalogue import BACKENDS
+from ._cffi import ffi, lib
 
 _SEED_SIZE: int = lib.LTBULK_SEED_SIZE
 _JOB = ffi.typeof("struct ltbulk_job *")
 
 
-def run_blocks(backend: int, cipher: int, decrypt: bool, out: Any, data: Any, keys: Any) -> bool:
+def run_blocks(
+    backend: int, cipher: int, decrypt: bool, out: object, data: object, keys: object
+) -> bool:
     """A whole job on single blocks. False, with nothing written, if the buffers will not do."""
     try:
         to = ffi.from_buffer(BYTES, out, True)
@@ -40,17 +41,21 @@ class Job:
         self._job = ffi.new(_JOB, fields)
         self._buffers: list[object] = []
 
-    def _hold(self, kind: Any, array: NDArray[Any], writable: bool = False) -> Any:
+    def _hold(self, kind: CData, array: NDArray[np.generic], writable: bool = False) -> CData:
         buffer = ffi.from_buffer(kind, array, writable)
         self._buffers.append(buffer)
         return buffer
 
-    def set_rows(self, name: str, rows: NDArray[Any], width: int, repeated: bool = False) -> None:
+    def set_rows(
+        self, name: str, rows: NDArray[np.generic], width: int, repeated: bool = False
+    ) -> None:
         """Points a column at rows of one width, or at one row that all records share."""
         buffer = self._hold(BYTES, rows, name == "out")
         setattr(self._job, name, (buffer, len(buffer), ffi.NULL, width, 0 if repeated else width))
 
-    def set_ragged(self, name: str, values: NDArray[Any], offsets: NDArray[np.int64]) -> None:
+    def set_ragged(
+        self, name: str, values: NDArray[np.generic], offsets: NDArray[np.int64]
+    ) -> None:
         buffer = self._hold(BYTES, values, name == "out")
         borders = self._hold(OFFSETS, offsets, name == "out")
         require(len(borders) > self._job.count)
@@ -59,7 +64,7 @@ class Job:
     def set_key_index(self, index: NDArray[np.integer], key_count: int) -> None:
         buffer, size = self._hold(BYTES, index), index.itemsize
         require(len(buffer) == self._job.count * size)
-        # C reads them as unsigned, so negative ones must lie beyond the table.
+        # C reads an index as unsigned. This keeps a negative one from landing inside a large table.
         if index.dtype.kind == "i":
             key_count = min(key_count, 1 << (8 * size - 1))
         self._job.key_index, self._job.key_index_size = buffer, size

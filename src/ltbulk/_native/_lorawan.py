@@ -1,18 +1,17 @@
 """LoRaWAN uplinks. See csrc/protocols/lorawan.h."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cffi import ffi, lib
-from ._calling import Buffers, Part, as_columns, as_part, checked, on_cache_line, require
+from ._calling import Buffers, CData, Part, as_columns, as_part, checked, on_cache_line, require
 from ._catalogue import BACKENDS
+from ._cffi import ffi, lib
 from ._index import Index
 
 
-def _numbers(array: NDArray[Any], count: int) -> Any:
+def _numbers(array: NDArray[np.generic], count: int) -> CData:
     buffer = ffi.from_buffer(f"{array.dtype.name}_t[]", array)
     require(len(buffer) == count)
     return buffer
@@ -58,7 +57,7 @@ class Sessions:
         part: Part,
         should_stop: Callable[[], bool],
         payloads: Buffers,
-        fields: Sequence[NDArray[Any]],
+        fields: Sequence[NDArray[np.generic]],
     ) -> None:
         """Fills ``payloads`` and ``fields``, which are for this part's frames alone."""
         count = part.stop - part.first

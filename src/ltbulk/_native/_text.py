@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cffi import ffi, lib
 from ._calling import BYTES, Buffers, as_columns, checked
+from ._cffi import ffi, lib
 
 ENCODINGS: dict[str, int] = {"hex": lib.LTBULK_HEX, "base64": lib.LTBULK_BASE64}
 

@@ -94,10 +94,10 @@ def _block_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Mat
             modes.append(({} if single else {"mode": "ecb", **keywords}, ECB(**keywords)))
             if pair.iv is not None and not (single and not any(pair.iv)):  # else the same as ECB
                 modes.append(({"mode": "cbc", **keywords}, CBC(pair.iv, **keywords)))
-    counts = pair.iv is not None and _LEAST_KEYSTREAM <= size == len(pair.ciphertext)
+    counter = pair.iv if _LEAST_KEYSTREAM <= size == len(pair.ciphertext) else None
     for options, _ in modes:
         _note(tried, " with ".join(options.values()) or "a single block")
-    if counts:
+    if counter is not None:
         _note(tried, "ctr with every counter size, place and order")
 
     for key_order, block_order in itertools.product(_native.ORDERS, repeat=2):
@@ -108,11 +108,11 @@ def _block_matches(name: str, pair: KnownPair, tried: list[str]) -> Iterator[Mat
             if _reproduces(cipher, mode, pair):
                 yield Match(named | options)
         # The first block of keystream is the same under every layout.
-        if counts and _reproduces(cipher, CTR(pair.iv), pair, block):
+        if counter is not None and _reproduces(cipher, CTR(counter), pair, block):
             layouts = [
                 each
                 for each in _counter_layouts(block)
-                if _reproduces(cipher, CTR(pair.iv, **each), pair)
+                if _reproduces(cipher, CTR(counter, **each), pair)
             ]
             if layouts:
                 yield Match(named | {"mode": "ctr"} | layouts[0], len(layouts) - 1)

@@ -1,0 +1,38 @@
+#include "mode.h"
+
+#define MODE(name) &ltbulk_mode_##name,
+const struct mode *const ltbulk_modes[MODE_COUNT] = {MODES(MODE)};
+
+_Static_assert((int)MODE_single_block == LTBULK_SINGLE_BLOCK, "single_block must come first");
+
+#define BLOCK_CIPHER(name, key_size, block_size)                                                   \
+    {#name, key_size, block_size, LTBULK_SINGLE_BLOCK, CIPHER_##name},
+#define AUTHENTICATED_CIPHER(name, mode, under)                                                    \
+    {name, KEY_SIZE_##under, BLOCK_SIZE_##under, MODE_##mode, CIPHER_##under},
+static const struct ltbulk_cipher ciphers[] = {BLOCK_CIPHERS(BLOCK_CIPHER)
+                                                   AUTHENTICATED_CIPHERS(AUTHENTICATED_CIPHER)};
+
+const struct ltbulk_cipher *ltbulk_cipher(size_t place) {
+    return place < COUNT_OF(ciphers) ? &ciphers[place] : NULL;
+}
+
+const struct ltbulk_mode *ltbulk_mode(size_t place) {
+    return place < MODE_COUNT ? &ltbulk_modes[place]->about : NULL;
+}
+
+bool ltbulk_has_mode(size_t cipher, size_t mode) {
+    if (cipher >= COUNT_OF(ciphers) || mode >= MODE_COUNT)
+        return false;
+    size_t own = ciphers[cipher].mode;
+    return own == LTBULK_SINGLE_BLOCK ? !ltbulk_modes[mode]->about.authenticated : mode == own;
+}
+
+struct ltbulk_sizes ltbulk_sizes(size_t cipher, size_t mode) {
+    if (!ltbulk_has_mode(cipher, mode))
+        return (struct ltbulk_sizes){0};
+    const struct ltbulk_sizes sizes = ltbulk_modes[mode]->sizes;
+    const size_t block_size = ciphers[cipher].block_size;
+    return (struct ltbulk_sizes){sizes.least_iv == ONE_BLOCK ? block_size : sizes.least_iv,
+                                 sizes.most_iv == ONE_BLOCK ? block_size : sizes.most_iv,
+                                 sizes.tags & TAGS_FROM(0, block_size)};
+}

@@ -1,0 +1,45 @@
+/* The one list of modes, and what each must say about itself. */
+#ifndef LTBULK_MODE_H
+#define LTBULK_MODE_H
+
+#include "../walks/worker.h"
+#include "catalogue.h"
+
+/* X(name). `<name>.c` defines `ltbulk_mode_<name>`. */
+#define MODES(X)                                                                                   \
+    X(single_block)                                                                                \
+    X(ecb)                                                                                         \
+    X(cbc)                                                                                         \
+    X(ctr)                                                                                         \
+    X(cmac)                                                                                        \
+    X(cofb)                                                                                        \
+    X(ascon)
+
+struct mode {
+    struct ltbulk_mode about;
+    /* An IV of ONE_BLOCK has the cipher's block size. Tags larger than a block are not offered. */
+    struct ltbulk_sizes sizes;
+
+    /* Optional: checks the options that only this mode reads. */
+    bool (*options_valid)(const struct ltbulk_job *job, size_t block_size);
+    /* The sizes of records and results, for a job whose options are valid. */
+    struct size_rule (*size_rule)(const struct ltbulk_job *job, size_t block_size);
+
+    const struct walk *encrypt, *decrypt;
+    const struct walk *on_rows; /* optional: replaces both for records of a fixed width */
+    bool reads_block_before;    /* in the data, so that slices cannot work in place */
+};
+
+#define ONE_BLOCK SIZE_MAX
+#define TAG_OF(size) (UINT32_C(1) << (size))
+#define TAGS_FROM(least, most) (2 * TAG_OF(most) - TAG_OF(least))
+
+#define MODE_ID(name) MODE_##name,
+enum { MODES(MODE_ID) MODE_COUNT };
+
+#define DECLARE_MODE(name) extern const struct mode ltbulk_mode_##name;
+MODES(DECLARE_MODE)
+
+extern const struct mode *const ltbulk_modes[MODE_COUNT];
+
+#endif
