@@ -8,75 +8,194 @@ import sys
 from importlib.util import resolve_name
 
 import pytest
-from manual import ROOT
+from manual import PAGES, ROOT
 
-PACKAGE, CSRC = ROOT / "src" / "ltbulk", ROOT / "csrc"
+PACKAGE, CSRC = ROOT / "src" / "ltbulk", (ROOT / "csrc").resolve()
 
-# From the top down, as in docs/architecture.md. The rest of the package lies at "*".
-PYTHON_LAYERS = [
+# From the top down. __init__.py gathers the public names, so no module may import it.
+PYTHON_ROOMS = [
+    "__init__",
     "__main__",
     "cli",
     "spark",
+    "files",
     "tables",
+    "_options",
     "lorawan",
     "keyring",
-    "_keyfile",
+    "_keys",
     "_formats",
-    "*",
+    "_arrays",
+    "_arrow",
     "_native",
-    "_errors",
+    "_base",
 ]
-C_LAYERS = ["modes", "backends", "masking", "ciphers", "words"]
+# The first is the files directly in csrc.
+C_ROOMS = [
+    ".",
+    "protocols",
+    "columns",
+    "modes",
+    "walks",
+    "backends",
+    "masking",
+    "ciphers",
+    "words",
+    "base",
+]
+EXTENSION = "ltbulk._native._cffi"
+COMPUTED = "<computed>"
+# One is above every room, and the other imports only from its own.
+MAY_COMPUTE_IMPORTS = {"ltbulk", "ltbulk.tables._old_pickles"}
 
 
-def python_imports():
-    """Each module's relative imports, those inside functions too."""
-    paths = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
-        for path in PACKAGE.rglob("*.py")
-    }
-    modules = {name.removesuffix(".__init__") for name in paths}
+def is_source(path):
+    left_by_tools = path.suffix in (".so", ".pyd", ".pyc") or path.name.startswith(".")
+    return path.is_file() and not left_by_tools
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+
+PYTHON_FILES = {
+    module_name(path).removesuffix(".__init__"): path for path in sorted(PACKAGE.rglob("*.py"))
+}
+MODULES = {*PYTHON_FILES, EXTENSION}
+C_FILES = sorted(filter(is_source, CSRC.rglob("*")))
+
+
+def imports_in(source, package):
+    """The project's modules that a source names, wherever and however it does."""
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            parent = resolve_name("." * node.level + (node.module or ""), package)
+            names = (f"{parent}.{alias.name}" for alias in node.names)
+            found |= {name if name in MODULES else parent for name in names}
+        elif isinstance(node, ast.Constant) and node.value in MODULES - {"ltbulk"}:
+            found.add(node.value)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+            ("import_module", "__import__")
+        ):
+            name = getattr(node.args[0], "value", None) if node.args else None
+            found.add(resolve_name(name, package) if isinstance(name, str) else COMPUTED)
+    return {name for name in found if name.split(".")[0] in ("ltbulk", COMPUTED)}
+
+
+@pytest.fixture(scope="module")
+def imports():
     graph = {}
-    for name, path in paths.items():
-        imported = graph[name.removesuffix(".__init__")] = set()
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level:
-                source = resolve_name(
-                    "." * node.level + (node.module or ""), name.rpartition(".")[0]
-                )
-                for alias in node.names:
-                    whole = f"{source}.{alias.name}"
-                    imported.add(whole if whole in modules else source)
+    for name, path in PYTHON_FILES.items():
+        package = module_name(path).rpartition(".")[0]
+        graph[name] = imports_in(path.read_text(encoding="utf-8"), package) - {name}
     return graph
 
 
-def depth(module):
-    top = module.split(".")[1]
-    return PYTHON_LAYERS.index(top if top in PYTHON_LAYERS else "*")
+def python_room(module):
+    return f"{module}.__init__".split(".")[1]
 
 
-def test_python_imports_point_down():
-    graph = python_imports()
-    assert "ltbulk.tables" in graph["ltbulk.spark"]
-    graphlib.TopologicalSorter(graph).prepare()  # raises on a cycle
-    del graph["ltbulk"]
-    pairs = [(module, other) for module, others in graph.items() for other in others]
-    assert [pair for pair in pairs if pair[1] == "ltbulk" or depth(pair[0]) > depth(pair[1])] == []
+def c_room(path):
+    return path.relative_to(CSRC).parts[0] if path.parent != CSRC else "."
 
 
-def test_only_one_package_touches_cffi():
-    users = [
-        module for module, others in python_imports().items() if "ltbulk._native._cffi" in others
+def pointing_up(arrows, room, rooms):
+    return [(a, b) for a, b in arrows if rooms.index(room(a)) > rooms.index(room(b))]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("from ..keyring import Keyring", "ltbulk.keyring"),
+        ("from .. import keyring", "ltbulk.keyring"),
+        ("from .. import Keyring", "ltbulk"),
+        ("import ltbulk", "ltbulk"),
+        ("import numpy, ltbulk.keyring as ring", "ltbulk.keyring"),
+        ("from ltbulk import keyring", "ltbulk.keyring"),
+        ("if TYPE_CHECKING:\n from ltbulk.keyring import Keyring", "ltbulk.keyring"),
+        ("def late():\n from .. import keyring", "ltbulk.keyring"),
+        ("importlib.import_module('..keyring', __package__)", "ltbulk.keyring"),
+        ("sys.modules['ltbulk.keyring']", "ltbulk.keyring"),
+        ("__import__('ltbulk')", "ltbulk"),
+        ("import_module(f'ltbulk.{name}')", COMPUTED),
+    ],
+)
+def test_every_form_of_import_is_seen(source, expected):
+    assert imports_in(source, "ltbulk._base") == {expected}
+
+
+def test_every_file_is_in_a_room_and_no_room_is_empty():
+    assert set(map(python_room, PYTHON_FILES)) == set(PYTHON_ROOMS)
+    assert set(map(c_room, C_FILES)) == set(C_ROOMS)
+
+
+@pytest.mark.parametrize(("folder", "most"), [(PACKAGE, 8), (CSRC, 3)], ids=["Python", "C"])
+def test_few_files_lie_loose(folder, most):
+    loose = [path.name for path in folder.iterdir() if is_source(path)]
+    assert len(loose) <= most, loose
+
+
+def test_python_imports_point_down(imports):
+    assert {name for name, others in imports.items() if COMPUTED in others} <= MAY_COMPUTE_IMPORTS
+    arrows = [(name, other) for name, others in imports.items() for other in others - {COMPUTED}]
+    assert ("ltbulk.keyring", "ltbulk._keys.key_file") in arrows  # inside a method
+    assert [arrow for arrow in arrows if arrow[1] not in MODULES] == []
+    assert pointing_up(arrows, python_room, PYTHON_ROOMS) == []
+    graphlib.TopologicalSorter(imports).prepare()  # raises on a cycle inside a room
+
+
+def test_only_one_package_touches_cffi(imports):
+    users = [name for name, others in imports.items() if EXTENSION in others]
+    assert set(map(python_room, users)) == {"_native"}
+
+
+def c_code(path):
+    return re.sub(r"(?s)/\*.*?\*/|//[^\n]*", " ", path.read_text(encoding="utf-8"))
+
+
+def included_by(path):
+    """Resolves includes as the compiler does: beside the file, and then from csrc."""
+    for operand in re.findall(r"(?m)^\s*#\s*include\s*(\S+)", c_code(path)):
+        places = [(folder / operand[1:-1]).resolve() for folder in (path.parent, CSRC)]
+        found = [place for place in places if place in C_FILES]
+        if operand.startswith("<"):
+            assert not found, f"{path} must include {operand} in quotes"
+        else:
+            assert operand.startswith('"'), f"{path} includes a macro, which cannot be checked"
+            assert found, f"{path} includes {operand}, which is not in csrc"
+            yield found[0]
+
+
+def test_c_includes_point_down():
+    arrows = [(path, other) for path in C_FILES for other in included_by(path)]
+    assert (CSRC / "ltbulk.c", CSRC / "ltbulk.h") in arrows
+    assert pointing_up(arrows, c_room, C_ROOMS) == []
+
+
+def test_the_walks_name_no_mode():
+    """Comments may, as examples."""
+    code = {
+        room: " ".join(c_code(path) for path in C_FILES if c_room(path) == room).lower()
+        for room in ("modes", "walks")
+    }
+    modes = {"single_block", "ecb", "cbc", "ctr", "cmac", "cofb", "ascon"}
+    modes |= set(re.findall(r"struct mode ltbulk_mode_(\w+) =", code["modes"]))
+    assert re.findall(rf"(?<![a-z])({'|'.join(modes)})(?![a-z])", code["walks"]) == []
+
+
+def test_the_architecture_page_lists_the_rooms_in_this_order():
+    section = PAGES["docs/architecture.md"].split("\n## Layout\n")[1].split("\n## ")[0]
+    cells = re.findall(r"(?m)^\| `([^`]+)`", section)
+    rooms = [
+        c_room(CSRC.parent / cell / "file" if cell.endswith("/") else CSRC.parent / cell)
+        if cell.startswith("csrc/")
+        else cell.removesuffix("/").removesuffix(".py")
+        for cell in cells
     ]
-    assert {module.split(".")[1] for module in users} == {"_native"}
-
-
-@pytest.mark.parametrize("layer", C_LAYERS[1:])
-def test_c_includes_point_down(layer):
-    above = C_LAYERS[: C_LAYERS.index(layer)]
-    sources = "".join(path.read_text(encoding="utf-8") for path in (CSRC / layer).iterdir())
-    assert "#include" in sources
-    assert set(re.findall(r'#include "\.\./(\w+)/', sources)).isdisjoint(above)
+    assert rooms == [room for room in PYTHON_ROOMS + C_ROOMS if not room.startswith("__")]
 
 
 def test_names_that_are_imported_late_can_be_found():
