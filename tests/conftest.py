@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pytest
@@ -42,6 +43,21 @@ def no_thread_is_left():
 def eager_threads(monkeypatch):
     """Lets even the smallest calls use threads."""
     monkeypatch.setattr("ltbulk._arrays.threads.BLOCKS_PER_THREAD", 1)
+
+
+@pytest.fixture
+def container(tmp_path, monkeypatch):
+    """Pretends that the process has 8 CPUs, and these files as its cgroup tree."""
+
+    def enter(files, membership="0::/\n"):
+        for name, text in (files | ({"membership": membership} if membership else {})).items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        monkeypatch.setattr("ltbulk._base.cpus._CGROUPS", str(tmp_path))
+        monkeypatch.setattr("ltbulk._base.cpus._MEMBERSHIP", str(tmp_path / "membership"))
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+
+    return enter
 
 
 @pytest.fixture(scope="module")

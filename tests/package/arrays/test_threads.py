@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 from helpers import KEYINGS, LARGE, assert_same, one_key, refused
 
+from ltbulk import Status, lorawan
+from ltbulk._arrays.threads import BLOCKS_PER_THREAD
+
 
 @pytest.fixture(scope="module")
 def large():
@@ -46,8 +49,42 @@ def test_one_thread_is_the_calling_one(large):
 
 
 @pytest.mark.parametrize("threads", [2, 3, np.int64(2)])
-def test_large_calls_use_no_more_threads_than_asked(large, threads):
-    assert 1 <= threads_started(large, threads=threads) <= threads
+def test_the_calling_thread_is_one_of_those_asked_for(large, threads):
+    assert threads_started(large, threads=threads) == threads - 1
+
+
+@pytest.mark.parametrize("variable", ["LTBULK_THREADS", "OMP_NUM_THREADS"])
+def test_a_variable_sets_the_same_limit(large, monkeypatch, variable):
+    monkeypatch.setenv(variable, "3")
+    assert threads_started(large) == 2
+
+
+def test_default_respects_a_containers_quota(large, container):
+    container({"cpu.max": "300000 100000"})
+    assert threads_started(large) == 2
+
+
+def test_each_thread_needs_enough_work():
+    for enough_for in (1, 2, 3):
+        batch = one_key("gift64", enough_for * BLOCKS_PER_THREAD)
+        assert threads_started(batch, threads=8) == enough_for - 1
+
+
+class Uplinks:
+    """Six batches of frames that are too short, as a batch for `threads_started`."""
+
+    frames = np.zeros((6 * lorawan._BATCH, 1), np.uint8)
+    expected = np.full(len(frames), Status.BAD_LENGTH, np.uint8)
+
+    def run(self, **options):
+        devices = lorawan.Devices([1], bytes(16), bytes(16))
+        return lorawan.decrypt_uplinks(self.frames, devices, **options).status
+
+
+@pytest.mark.parametrize(("threads", "started"), [(1, 0), (2, 1), (4, 3), (50, 5), (None, 2)])
+def test_uplinks_keep_to_the_limit_or_the_quota(container, threads, started):
+    container({"cpu.max": "300000 100000"})
+    assert threads_started(Uplinks(), threads=threads) == started
 
 
 @pytest.mark.parametrize("threads", [None, 8, 10**6])
