@@ -40,7 +40,7 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
 
 
-def _text(value: str) -> "pa.Scalar[pa.LargeStringType]":
+def _text(value: str) -> "pa.Scalar[pa.DataType]":
     return pa.scalar(value, _TEXT)
 
 

@@ -16,7 +16,7 @@ from .._base.message import Message, message_of
 from .._formats import atomic
 from .._formats.reading import Reader, open_table
 from .._formats.writing import Style, Write, create_table
-from ..tables._job import TableJob
+from ..tables._decryptor import Decryptor, job_of, respelled
 from ._causes import likely_causes
 from ._plan import Plan, Task
 
@@ -48,33 +48,40 @@ class Summary:
 
 
 def decrypt_files(
-    job: TableJob,
+    decryptor: Decryptor,
     plan: Plan,
     *,
     spreadsheet_safe: bool = False,
     progress: Progress = lambda share, rows: None,
 ) -> Summary:
+    job = job_of(decryptor)
     summary = Summary(job.scheme.authenticates)
-    first: tuple[pa.RecordBatch, dict[str, str]] | None = None
+    first: tuple[Decryptor, pa.RecordBatch] | None = None
     total, done = sum(task.size for task in plan.tasks) or 1, 0
     for task in plan.tasks:
         with (
-            open_table(task.source, job.columns) as reader,
+            open_table(task.source, list(job.columns)) as reader,
             _reading_ahead(reader) as batches,
-            _writing(job, reader, task, plan.overwrite, spreadsheet_safe) as write,
+            _writing(
+                view := respelled(decryptor, reader.names),
+                reader,
+                task,
+                plan.overwrite,
+                spreadsheet_safe,
+            ) as write,
         ):
-            schema = job.schema(reader.schema, reader.names)
             for batch, share in batches:
-                added = job.decrypt(rows := job.batch(batch, reader.names))
-                write(pa.RecordBatch.from_arrays([*batch.columns, *added], schema=schema))
-                summary.counts.update(_count(rows.faults.status))
+                write(result := view(batch))
+                summary.counts.update(
+                    _count(np.asarray(result.columns[-1].indices))  # type: ignore[attr-defined]
+                )
                 if first is None and batch.num_rows:
-                    first = batch.slice(0, _SAMPLE_ROWS), reader.names
+                    first = view, batch.slice(0, _SAMPLE_ROWS)
                 progress((done + share * task.size) / total, summary.rows)
         done += task.size
         summary.files += 1
     if first is not None and summary.failed:
-        summary.diagnosis = likely_causes(job, job.batch(*first), summary.counts)
+        summary.diagnosis = likely_causes(job, job_of(first[0]).batch(first[1]), summary.counts)
     return summary
 
 
@@ -109,13 +116,14 @@ def _reading_ahead(reader: Reader) -> Iterator[Iterable[tuple[pa.RecordBatch, fl
 
 @contextlib.contextmanager
 def _writing(
-    job: TableJob, reader: Reader, task: Task, overwrite: bool, spreadsheet_safe: bool
+    view: Decryptor, reader: Reader, task: Task, overwrite: bool, spreadsheet_safe: bool
 ) -> Iterator[Write]:
     """Gives a function that queues a batch. A failure to write surfaces in a later call."""
     try:
-        schema = job.schema(reader.schema, reader.names)
+        schema = view.schema(reader.schema)
     except (TypeError, ValueError) as error:
         raise ValueError(Message("{}: {}", task.source, message_of(error))) from None
+    job = job_of(view)
     job.scheme.load()
     if task.target.is_local:
         atomic.make_folder(os.path.dirname(task.target.path))

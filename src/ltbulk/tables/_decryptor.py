@@ -1,8 +1,9 @@
 """A description of how a table's rows are encrypted, which decrypts batches of them."""
 
+import copy
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Concatenate, ParamSpec, overload
 
 import numpy as np
@@ -124,8 +125,16 @@ class Decryptor:
 
 
 def job_of(decryptor: Decryptor) -> TableJob:
-    """For the package's other front ends."""
+    """What the file job needs to know: the columns, the scheme and the options."""
     return decryptor._job
+
+
+def respelled(decryptor: Decryptor, names: Mapping[str, str]) -> Decryptor:
+    """The same job and keys, for a table that has its own spelling of the columns that are read."""
+    view = object.__new__(type(decryptor))
+    vars(view).update(vars(decryptor), _job=copy.copy(decryptor._job))
+    view._job.columns = dict(names)
+    return view
 
 
 def _binary_chunks(cells: Ragged, nulls: NDArray[np.bool_]) -> Iterator[Column]:

@@ -1,7 +1,6 @@
-"""The work of a Decryptor, which the file job shares: from a table's columns to the added ones."""
+"""The work of a Decryptor: from a table's columns to the added ones."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import pyarrow as pa
 
@@ -18,10 +17,6 @@ from ._columns import Need, read_bytes
 from ._fields import Fields
 from ._schemes import scheme_for
 
-#: From the options' names for columns to a table's own, where they differ.
-Spelling = Mapping[str, str]
-_SAME: Spelling = {}
-
 
 class TableJob:
     """Threads may share one. ``sent_as`` is the name under which an unpickled one came."""
@@ -30,8 +25,8 @@ class TableJob:
         self.options = options
         self.scheme = scheme_for(options, sent_as)
         self._needs = [*self.scheme.needs, Need("payload", options.payload, BYTES)]
-        #: The input columns that are read.
-        self.columns = list(dict.fromkeys(need.column for need in self._needs))
+        #: The input columns that are read, from the options' names to the table's.
+        self.columns = {need.column: need.column for need in self._needs}
         self._fields = Fields(options.fields)
         added = [("plaintext", pa.binary()), *self._fields.types, ("status", STATUS_TYPE)]
         self.added = [pa.field(options.output_prefix + name, kind) for name, kind in added]
@@ -40,10 +35,10 @@ class TableJob:
             wanted = "have names that differ from each other, 'plaintext' and 'status'"
             raise ValueError(must("fields", wanted, f"a clash on {quoted(name)}"))
 
-    def schema(self, given: pa.Schema, spelling: Spelling = _SAME) -> pa.Schema:
+    def schema(self, given: pa.Schema) -> pa.Schema:
         """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
         for need in self._needs:
-            need.check(given, spelling.get(need.column, need.column))
+            need.check(given, self.columns[need.column])
         for field in self.added:
             if given.get_all_field_indices(field.name):
                 raise ValueError(
@@ -58,9 +53,9 @@ class TableJob:
             schema = schema.append(field)
         return schema
 
-    def batch(self, data: pa.RecordBatch | pa.Table, spelling: Spelling = _SAME) -> Batch:
+    def batch(self, data: pa.RecordBatch | pa.Table) -> Batch:
         faults = Faults(len(data))
-        columns = {name: data.column(spelling.get(name, name)) for name in self.columns}
+        columns = {name: data.column(own) for name, own in self.columns.items()}
         stored = columns[self.options.payload]
         is_text = holds(stored.type) is Holds.TEXT
         payload = read_bytes(stored, self.options.encoding if is_text else None, faults)

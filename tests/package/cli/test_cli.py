@@ -198,3 +198,19 @@ def test_the_sample_decrypts_with_the_command_that_it_prints(tmp_path, capsys, e
     assert all(2000 <= int(humidity) < 9500 for humidity in table["humidity"])
     assert run(capsys, *words).code == 2
     assert run(capsys, *words, "--overwrite").code == 0
+
+
+def test_a_name_cannot_steer_the_terminal(decrypt):
+    assert "a?[2Jb.csv does not exist" in decrypt("a\x1b[2Jb.csv", "out.csv").err
+
+
+def test_shares_select_the_masked_cipher(decrypt):
+    assert "--shares must be" in decrypt("in.csv", "out.csv", "--shares", "11").err
+
+
+def test_ok_without_a_tag_comes_with_a_caution(decrypt):
+    assert "no tag was checked" not in decrypt("in.csv", "a.csv").err
+    assert (
+        "no tag was checked"
+        in decrypt("in.csv", "b.csv", "--cipher", "aes128", "--mode", "ctr").err
+    )

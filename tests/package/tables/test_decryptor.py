@@ -10,7 +10,7 @@ import pytest
 from telemetry import FIELDS, IDS, KEYS, cofb_job, reading, run, sealed, telemetry
 
 import ltbulk
-from ltbulk.tables._decryptor import job_of
+from ltbulk.tables._decryptor import respelled
 
 
 def test_the_result_is_the_input_and_then_the_added_columns(backend):
@@ -183,13 +183,12 @@ def test_output_prefix_avoids_a_clash():
     assert list(result)[3:] == ["status", "x_plaintext", "x_a", "x_status"]
 
 
-def test_a_job_reads_other_spellings():
-    job = job_of(cofb_job())
-    assert job.columns == ["device_id", "counter", "payload"]
-    names = {"device_id": "Device ID", "counter": "COUNTER"}
-    renamed = pa.record_batch({names.get(name, name): c for name, c in telemetry(2).items()})
-    assert job.schema(renamed.schema, names).names[:2] == ["Device ID", "COUNTER"]
-    assert job.decrypt(job.batch(renamed, names))[-1].to_pylist() == ["ok", "ok"]
+def test_a_view_reads_other_spellings():
+    job, columns = cofb_job(), telemetry(2)
+    names = {"device_id": "Device ID", "counter": "COUNTER", "payload": "payload"}
+    renamed = {names[name]: cells for name, cells in columns.items()}
+    assert run(respelled(job, names), renamed)["status"] == ["ok", "ok"]
+    assert run(job, columns)["status"] == ["ok", "ok"]
 
 
 @pytest.mark.parametrize(

@@ -213,3 +213,29 @@ def test_a_subclass_keeps_its_attributes_in_a_pickle(tmp_path):
     job = pickle.loads(pickle.dumps(Labelled("north", write_keys(tmp_path / "k.parquet"))))
     assert job.label == "north"
     assert run(job, {"device_id": IDS[:1], "payload": [BLOCK]})["status"] == ["ok"]
+
+
+def test_a_worker_keeps_the_keys_of_its_last_four_jobs(tmp_path, reads):
+    path = write_keys(tmp_path / "k.parquet")
+    sent = [pickle.dumps(cofb_job(keys=path)) for _ in range(5)]
+    counts = []
+    for job in (0, 1, 2, 3, 4, 1, 0):
+        run(pickle.loads(sent[job]), telemetry(1))
+        counts.append(len(reads))
+    assert counts == [1, 2, 3, 4, 5, 5, 6]
+
+
+def test_a_worker_reads_a_key_file_again_if_only_its_size_changed(tmp_path):
+    path = write_keys(tmp_path / "k.parquet", device_id=IDS[1:], key=KEYS[1:])
+    sent = pickle.dumps(cofb_job(keys=path))
+    for expected in ("unknown_key", "ok"):
+        os.utime(path, (1, 1))
+        assert run(pickle.loads(sent), telemetry(1))["status"] == [expected]
+        write_keys(path)
+
+
+@pytest.mark.parametrize(("bad", "explained"), [(50, False), (51, True)])
+def test_one_success_among_many_failures_is_put_down_to_chance(bad, explained):
+    columns = telemetry(bad + 1)
+    columns["counter"][1:] = [999] * bad
+    assert ("Nearly every tag" in (diagnosis(cofb_job(), columns) or "")) == explained

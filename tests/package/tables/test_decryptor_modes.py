@@ -184,3 +184,30 @@ def test_the_schema_is_checked_before_keys_are_read(change, options, error, word
 def test_only_arrow_tables_are_taken():
     with pytest.raises(TypeError, match="RecordBatch or Table, got dict"):
         cofb_job()(telemetry(1))
+
+
+@pytest.mark.parametrize(
+    ("cipher", "function"),
+    [
+        ("gift64", "block.try_decrypt"),
+        ("gift-cofb", "aead.try_unseal"),
+        ("lorawan", "lorawan.decrypt_uplinks"),
+    ],
+)
+def test_threads_and_backend_reach_the_cipher(monkeypatch, cipher, function):
+    def spy(*_, threads, backend, **__):
+        raise LookupError(threads, backend)
+
+    monkeypatch.setattr(f"ltbulk.tables._schemes.{function}", spy)
+    keys = ltbulk.lorawan.Devices([1], KEYS[0], KEYS[1]) if cipher == "lorawan" else RING
+    nonce = "prefix:16" if cipher == "gift-cofb" else None
+    job = Decryptor(cipher, keys=keys, nonce=nonce, threads=3, backend="portable")
+    with pytest.raises(LookupError, match="3, 'portable'"):
+        run(job, telemetry(1))
+
+
+def test_a_failed_row_does_not_hold_its_neighbours_fields():
+    columns = telemetry(2, [b"short", b"SECRET!!"].__getitem__)
+    result = cofb_job(fields="a:u64le")(pa.record_batch(columns))
+    assert result["status"].to_pylist() == ["bad_length", "ok"]
+    assert result["a"].buffers()[1].to_pybytes() == bytes(8) + b"SECRET!!"

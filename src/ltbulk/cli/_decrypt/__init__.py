@@ -114,10 +114,10 @@ def _run(arguments: argparse.Namespace) -> int:
     from ..._formats.locations import locate
     from ...files._plan import plan
     from ...files._run import decrypt_files
-    from ...tables._decryptor import Decryptor, job_of
+    from ...tables import Decryptor
 
     start = time.perf_counter()
-    job = job_of(Decryptor(**job_keywords(arguments)))
+    job = Decryptor(**job_keywords(arguments))
     backend = choose_backend(arguments.backend)
     source, target, key_file = map(locate, (arguments.input, arguments.output, arguments.keys))
     work = plan(source, target, key_file, overwrite=arguments.overwrite, resume=arguments.resume)
