@@ -35,7 +35,7 @@ def read_values(name: str, value: object, count: int | None, *, fixed_size: bool
 
 
 def read_rows(name: str, value: object, count: int | None, size: int, purpose: str) -> Records:
-    """The same, for values that all have ``size`` bytes. They come back as rows."""
+    """As `read_values`, for values that all have ``size`` bytes. They come back as rows."""
     values = read_values(name, value, count, fixed_size=True)
     wanted = f"{name} must have {size} bytes each for {purpose}"
     if values.offsets is None:
@@ -97,7 +97,7 @@ def check_out(
         raise TypeError(f"out must be a NumPy array, got {describe(out)}")
     array = plain_array("out", out)
     in_place = array is data.source or _same_memory(array, data.source)
-    if array.dtype != dtype and not _will_do(array.dtype, dtype, data, in_place):
+    if array.dtype != dtype and not _other_dtype_fits(array.dtype, dtype, data, in_place):
         raise TypeError(f"out must have dtype {dtype}, got {describe(array)}")
     if array.shape != shape:
         raise ValueError(f"out must have shape {shape}, got shape {array.shape}")
@@ -114,9 +114,10 @@ def check_out(
     return array
 
 
-def _will_do(
+def _other_dtype_fits(
     given: np.dtype[np.generic], wanted: np.dtype[np.generic], data: Records, in_place: bool
 ) -> bool:
+    """Numbers may have either byte order, and an array that is overwritten keeps its dtype."""
     if data.kind is Kind.NUMBERS:
         return given.newbyteorder("=") == wanted
     return in_place and given == data.source.dtype

@@ -17,7 +17,10 @@ Mask = NDArray[np.bool_]
 
 
 class IdColumn(NamedTuple):
-    """``values`` is None if nothing shows their kind, as in an empty list."""
+    """``values`` is None if the ids could be of either kind, as in an empty list.
+
+    The masks are None where no row is null, or outside the range of the integer type.
+    """
 
     values: NDArray[np.integer] | Ragged | None
     size: int
@@ -158,7 +161,7 @@ def _utf8(text: str) -> bytes:
 
 
 def _joined_text(items: list[Any]) -> IdColumn | None:
-    """Strings in one pass, if that is all that the items are and none holds a zero byte."""
+    """A fast path that joins the items with NULs. None unless all are strings without one."""
     try:
         joined = np.frombuffer(_utf8("\0".join(items) + "\0"), np.uint8)
     except TypeError:

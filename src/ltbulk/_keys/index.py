@@ -19,7 +19,7 @@ def _buffers(column: Column) -> _native.Buffers:
 
 
 def _listed_buffers(column: Column) -> _native.Buffers:
-    """Ids of one length need no offsets, which saves a cache miss in every look-up."""
+    """The keyring's own ids. If all have one length, leaving out offsets saves a cache miss."""
     if isinstance(column, Ragged) and len(column):
         width = int(column.offsets[1])
         # C takes a column of 8-byte rows for integers, so ids of that size keep their offsets.
