@@ -162,3 +162,13 @@ def test_looked_up_ids_change(monkeypatch):
     survive_changed_offsets(call, text, monkeypatch)
     survive_changes(call, numbers, 3000, monkeypatch)
     survive_changes(call, text.values[len(text.values) % 8 :].view(np.int64), 2**62, monkeypatch)
+
+
+@pytest.mark.parametrize("changed", [(-16, 32), (20, 4), (16, 48)])
+def test_the_offsets_of_a_single_value_changed_before_the_call(changed):
+    """One value becomes a slice in Python, where these would count from the end or be cut short."""
+    offsets = np.array([0, 16], np.int64)
+    ad = ltbulk.Ragged(bytes(32), offsets)
+    offsets[:] = changed
+    with pytest.raises(ValueError, match="changed after it was made"):
+        ltbulk.seal("gift-cofb", b"reading", bytes(16), nonce=bytes(16), ad=ad)

@@ -16,6 +16,8 @@ from helpers import (
     untouched_like,
 )
 
+import ltbulk
+
 CONTAINERS = [np.asarray, np.ravel, as_items, as_numbers]
 
 
@@ -180,3 +182,14 @@ def test_out_is_for_array_input_only():
     batch = one_key("present80", 40)
     with refused("out"):
         batch.run(data=batch.data.tobytes(), out=np.zeros(320, np.uint8))
+
+
+def test_out_must_lie_apart_from_split_keys_that_had_to_be_copied():
+    try:
+        cipher = ltbulk.Cipher("gift128", shares=2)
+    except ValueError:
+        pytest.skip("this build has no masked kernels")
+    memory = np.zeros((4, 4, 16), np.uint8)
+    with refused("keys"):
+        ltbulk.encrypt(cipher, np.zeros((4, 16), np.uint8), memory[:, ::3], out=memory[0])
+    assert not memory.any()

@@ -135,3 +135,15 @@ def test_default_respects_affinity(large):
 def test_bad_count_is_refused_even_when_no_thread_is_needed(threads, n):
     with refused("threads"):
         one_key("gift64", n).run(threads=threads)
+
+
+@pytest.mark.parametrize("value", ["0", "-1", "1.5", "all"])
+def test_a_bad_count_in_our_own_variable_is_refused(monkeypatch, value):
+    monkeypatch.setenv("LTBULK_THREADS", value)
+    with refused("LTBULK_THREADS"):
+        one_key("gift64", 5).run()
+
+
+def test_the_first_of_openmps_nested_counts_applies(large, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3,1")
+    assert threads_started(large) == 2

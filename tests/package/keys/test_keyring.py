@@ -215,3 +215,11 @@ def test_read(tmp_path):
     assert ring.index((["12", "0012"], ["1", "1"])).tolist() == [1, 0]
     assert ring.keys.tobytes() == b"\xab" * 16 + b"\xcd" * 16
     assert not ring.keys.flags.writeable
+
+
+@pytest.mark.parametrize("place", [0, 7, 15])
+def test_one_bit_makes_two_keys_of_an_id_a_conflict(place):
+    keys = np.zeros((3, 16), np.uint8)
+    keys[2, place] = 1
+    with pytest.raises(ValueError, match="rows 0 and 2"):
+        Keyring([5, 6, 5], keys)
