@@ -21,7 +21,8 @@ class Aead(LaidOut):
             "mode padding counter_size counter_offset counter_order mac_key tag_size",
             f"is for block ciphers; {self.cipher.name} has a mode and a tag of its own",
         )
-        self.nonce_size, self.tag_size = 16, 16
+        mode = find_cipher(self.cipher).own_mode
+        self.nonce_size, self.tag_size = mode.iv_sizes[0], mode.tag_sizes[-1]
         self._require_nonce(self.cipher.name)
         return [self.options.key]
 
