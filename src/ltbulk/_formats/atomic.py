@@ -1,17 +1,18 @@
 """Files that appear under their name complete, or not at all."""
 
 import contextlib
-import ctypes
 import errno
 import io
 import os
 import secrets
 from collections.abc import Iterator
-from typing import Any
-
-import pyarrow.fs
+from typing import TYPE_CHECKING, Any, cast
 
 from .locations import Location
+from .stores import Found
+
+if TYPE_CHECKING:
+    from .s3 import S3
 
 _OWNER_ONLY = 0o600
 _WRITE_BACK_BYTES = 8 << 20
@@ -58,9 +59,7 @@ def create(location: Location, *, overwrite: bool = False) -> Iterator[Sink]:
 def exists(location: Location) -> bool:
     if location.is_local:
         return os.path.lexists(location.path)
-    return bool(
-        location.filesystem.get_file_info(location.path).type != pyarrow.fs.FileType.NotFound
-    )
+    return location.entry().found is not Found.NOTHING
 
 
 def refuse_existing(location: Location) -> None:
@@ -81,16 +80,10 @@ def _taken(location: Location) -> FileExistsError:
 
 @contextlib.contextmanager
 def _remote_object(location: Location, overwrite: bool) -> Iterator[Any]:
-    """An object store shows an upload only once it is closed."""
-    stream = location.filesystem.open_output_stream(location.path, compression=None)
-    # pyarrow cannot abort an upload, and closes a stream that is collected, even at exit. So a
-    # reference is held outside the collector's sight, and a failed upload is never closed.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(stream))
-    yield stream
-    if not overwrite:
-        refuse_existing(location)
-    stream.close()
-    ctypes.pythonapi.Py_DecRef(ctypes.py_object(stream))
+    with cast("S3", location.store).upload(location.path) as stream:
+        yield stream
+        if not overwrite:
+            refuse_existing(location)
 
 
 class _Disk:

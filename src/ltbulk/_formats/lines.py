@@ -90,7 +90,7 @@ class TextFile:
         self._file.seek(0)
         # Large reads, since each is a request to S3.
         raw = io.BufferedReader(_Borrowed(self._file), 1 << 20)
-        stream = pa.CompressedInputStream(raw, "gzip") if self._location.gzipped else raw
+        stream = pa.input_stream(raw, self._location.format.codec)  # type: ignore[arg-type]
         data = stream.read(max(BLOCK_BYTES, 4))
         decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
         while True:

@@ -3,39 +3,76 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
-from dataclasses import dataclass, field
-from urllib.parse import quote
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.fs
+from .._base.describe import is_name, quoted
+from .._base.options import must
+from .stores import DISK, Entry, Store
 
-from .._base.describe import is_name
-
-_FORMATS = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".arrow": "arrow",
-    ".feather": "arrow",
-    ".ipc": "arrow",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
+_KINDS = {
+    "parquet": "parquet",
+    "pq": "parquet",
+    "arrow": "arrow",
+    "feather": "arrow",
+    "ipc": "arrow",
+    "csv": "csv",
+    "tsv": "tsv",
+    "jsonl": "json",
+    "ndjson": "json",
+    "json": "json",
 }
-_TEXT_FORMATS = ("csv", "tsv", "jsonl")
+#: pyarrow's name for each.
+_CODECS = {"gz": "gzip", "zst": "zstd", "bz2": "bz2", "lz4": "lz4"}
+_CHOICES = (
+    f"{' '.join(f'.{name}' for name in _KINDS)}; CSV, TSV and JSON may have one of "
+    f"{' '.join(f'.{name}' for name in _CODECS)} after that"
+)
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
-# A secret key may hold "/", so "name:secret@" is told from a bucket by its colon.
-_S3_PARTS = re.compile(r"(?P<login>[^/:@]*:[^@]*@|[^/@]*@)?(?P<path>[^?]*)(?P<options>\?.*)?", re.S)
+
+
+class Format(NamedTuple):
+    extension: str  # in lower case, without its first dot: jsonl.gz
+    kind: str
+    codec: str | None
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind not in ("parquet", "arrow")
+
+
+def format_of(where: str) -> Format | None:
+    """What the extension of a path or an address stands for."""
+    name = (where.partition("?")[0] if _SCHEME.match(where) else where).lower()
+    _, *ends = os.path.basename(name).lstrip(".").split(".")
+    ends = ends[-2:] if ends and ends[-1] in _CODECS else ends[-1:]
+    if not ends or ends[0] not in _KINDS:
+        return None
+    found = Format(".".join(ends), _KINDS[ends[0]], _CODECS.get(ends[-1]))
+    return found if found.is_text or not found.codec else None
+
+
+def named_format(option: str, extension: str | None) -> Format | None:
+    """The format that an option gives, if it was given."""
+    if extension is None:
+        return None
+    found = format_of(f"name.{extension}")
+    if found is None or found.extension != extension.lower().removeprefix("."):
+        raise ValueError(must(option, f"be one of {_CHOICES.replace('.', '')}", quoted(extension)))
+    return found
 
 
 @dataclass(frozen=True)
 class Location:
     """A file or folder, which need not exist. `str` shows it without credentials."""
 
-    filesystem: pyarrow.fs.FileSystem = field(repr=False, hash=False)
+    store: Store = field(repr=False, compare=False)
     path: str
     typed: str = field(default="", repr=False, compare=False)
+    #: Overrides the extension.
+    given_format: Format | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         if not self.is_local:
@@ -44,93 +81,54 @@ class Location:
         while not os.path.lexists(known) and known != os.path.dirname(known):
             known = os.path.dirname(known)
         # What does not exist and has no known extension could be a key in the wrong place.
-        if self.format or is_name(min(typed, self.path[len(known.rstrip("/")) :], key=len)):
-            return typed
+        unknown = min(typed, self.path[len(known.rstrip("/")) :], key=len)
+        if format_of(self.name) or is_name(unknown):
+            return os.fsencode(typed).decode(errors="backslashreplace")
         return f"<{len(typed)} characters, not shown>"
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.filesystem, pyarrow.fs.LocalFileSystem)
+        return self.store is DISK
 
     @property
     def name(self) -> str:
         return os.path.basename(self.path)
 
     @property
-    def gzipped(self) -> bool:
-        return self.name.lower().endswith(".gz")
+    def format(self) -> Format:
+        """Raises a ValueError, which lists the known extensions, if nothing tells it."""
+        if found := self.given_format or format_of(self.name):
+            return found
+        raise ValueError(f"{self}: the name does not tell the format. End it in one of {_CHOICES}")
 
-    @property
-    def format(self) -> str | None:
-        """What the extension stands for, or None."""
-        return format_of(self.name)
-
-    @property
-    def is_text(self) -> bool:
-        return self.format in _TEXT_FORMATS
-
-    def require_format(self) -> str:
-        """`format`, or a ValueError that lists the known extensions."""
-        if self.format is None:
-            raise ValueError(
-                f"{self}: the name does not tell the format. End it in one of "
-                f"{' '.join(_FORMATS)}; CSV, TSV and JSON Lines may have .gz after that"
-            )
-        return self.format
+    def entry(self) -> Entry:
+        return self.store.entry(self.path)
 
     def child(self, name: str) -> Location:
         """The file `name` in this folder."""
         typed = os.path.join(self.typed, name) if self.typed else ""
-        return Location(self.filesystem, f"{self.path.rstrip('/')}/{name}", typed)
+        return replace(self, path=f"{self.path.rstrip('/')}/{name}", typed=typed)
+
+    def parent(self) -> Location:
+        return Location(self.store, posixpath.dirname(self.path))
 
 
-def format_of(where: str) -> str | None:
-    """What the extension of a path or an address stands for, or None."""
-    name = (where.partition("?")[0] if _SCHEME.match(where) else where).lower()
-    found = _FORMATS.get(os.path.splitext(name.removesuffix(".gz"))[1])
-    return None if name.endswith(".gz") and found not in _TEXT_FORMATS else found
-
-
-def locate(where: str | os.PathLike[str]) -> Location:
+def locate(where: str | os.PathLike[str], given_format: Format | None = None) -> Location:
     """Resolve a local path or an s3:// address."""
     text = os.fsdecode(where)
     if not text:
         raise ValueError("the location is empty; give a path or an s3:// address")
     scheme = _SCHEME.match(text)
     if scheme is None:
-        return Location(pyarrow.fs.LocalFileSystem(), _absolute(text), text)
+        path = os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/")
+        return Location(DISK, path, text, given_format)
+    # pyarrow.fs takes long to import, so local files do without it.
     if scheme[1].lower() in ("s3", "s3a"):
-        return _locate_in_s3(text[scheme.end() :])
+        from .s3 import connect
+
+        return Location(*connect(text[scheme.end() :]), "", given_format)
     if scheme[1].lower() == "file":
-        return Location(*pyarrow.fs.FileSystem.from_uri(text))
+        from pyarrow.fs import FileSystem
+
+        return Location(DISK, FileSystem.from_uri(text)[1], "", given_format)
     raise ValueError(f"{scheme[0]} is not supported; give a path or an s3:// address")
-
-
-def _absolute(path: str) -> str:
-    # pyarrow takes a relative name with a colon, such as a time of day, for a URI.
-    return os.path.abspath(os.path.expanduser(path)).replace(os.sep, "/")
-
-
-def _locate_in_s3(address: str) -> Location:
-    parts = _S3_PARTS.fullmatch(address)
-    assert parts is not None
-    login, path, options = parts["login"] or "", parts["path"].strip("/"), parts["options"] or ""
-    bucket = path.partition("/")[0]
-    if not bucket:
-        raise ValueError("an s3:// address needs a bucket, as in s3://bucket/keys.parquet")
-    if "region=" not in options and (_has_own_endpoint() or "endpoint_override=" in options):
-        # Without a region, pyarrow would ask Amazon about a bucket that is elsewhere.
-        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
-        options += f"{'&' if options else '?'}region={quote(region)}"
-    # Only the bucket goes through the URI parser: names are literal, as in the AWS tools.
-    uri = f"s3://{quote(login, safe=':@%')}{quote(bucket)}{options}"
-    try:
-        return Location(pyarrow.fs.FileSystem.from_uri(uri)[0], path)
-    except (OSError, pa.ArrowException) as error:
-        # pyarrow may quote the address, credentials and all.
-        cause = "check its credentials and options" if login or parts["options"] else str(error)
-    raise OSError(f"cannot reach s3://{path}: {cause}")
-
-
-def _has_own_endpoint() -> bool:
-    return bool(os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"))

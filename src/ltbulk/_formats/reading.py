@@ -7,7 +7,6 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.fs
 
 from .._arrow import as_ragged
 from .._base.describe import quoted
@@ -16,6 +15,7 @@ from .csv_source import CsvSource
 from .headers import Request
 from .json_source import JsonSource
 from .locations import Location
+from .stores import Found
 
 MAX_RECORD_BYTES = 16 << 20
 
@@ -36,7 +36,7 @@ _SOURCES: dict[str, tuple[str, Callable[[Location, Any, Request], _Source]]] = {
     "arrow": ("Arrow IPC", ArrowSource),
     "csv": ("CSV", CsvSource),
     "tsv": ("TSV", CsvSource),
-    "jsonl": ("JSON Lines", JsonSource),
+    "json": ("JSON Lines", JsonSource),
 }
 
 
@@ -50,7 +50,7 @@ class Reader:
 
     def __init__(self, location: Location, request: Request) -> None:
         self._location = location
-        self._format_name, open_source = _SOURCES[location.require_format()]
+        self._format_name, open_source = _SOURCES[location.format.kind]
         self._file = self._guarded(lambda: _open_file(location))
         try:
             self._source = self._guarded(lambda: open_source(location, self._file, request))
@@ -121,7 +121,7 @@ class Reader:
             elif isinstance(error, OSError) and "AWS Error" in str(error):
                 refusal = OSError(f"cannot read {self._location}: {error}")
             else:
-                packed = "gzipped " if self._location.gzipped else ""
+                packed = "gzipped " if self._location.format.codec else ""
                 refusal = ValueError(
                     f"{self._location}: this is not a whole {packed}{self._format_name} file. It "
                     "is damaged, cut short or in another format: copy it again, or correct its "
@@ -143,8 +143,7 @@ def open_table(
 
 
 def _open_file(location: Location) -> Any:
-    info = location.filesystem.get_file_info(location.path)
-    if info.type != pyarrow.fs.FileType.File:
-        code = errno.ENOENT if info.type == pyarrow.fs.FileType.NotFound else errno.EISDIR
+    if (found := location.entry().found) is not Found.FILE:
+        code = errno.ENOENT if found is Found.NOTHING else errno.EISDIR
         raise OSError(code, os.strerror(code))
-    return location.filesystem.open_input_file(location.path)
+    return location.store.open(location.path)

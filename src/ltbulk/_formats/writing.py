@@ -37,10 +37,10 @@ def create_table(
     location: Location, schema: pa.Schema, style: Style | None = None, *, overwrite: bool = False
 ) -> Iterator[Write]:
     """Gives a function that appends a batch. The file appears if the block raises nothing."""
-    writer = _FORMATS[location.require_format()]
+    writer = _FORMATS[location.format.kind]
     with contextlib.ExitStack() as stack:
         sink: Any = stack.enter_context(atomic.create(location, overwrite=overwrite))
-        if location.gzipped:
+        if location.format.codec:
             sink = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, sink, mtime=0))
         try:
             yield stack.enter_context(writer(sink, schema, style or Style()))
@@ -156,5 +156,5 @@ _FORMATS: dict[str, Callable[..., contextlib.AbstractContextManager[Write]]] = {
     "arrow": _arrow,
     "csv": functools.partial(_delimited, ","),
     "tsv": functools.partial(_delimited, "\t"),
-    "jsonl": _json_lines,
+    "json": _json_lines,
 }

@@ -111,7 +111,7 @@ def read_key_file(
         [_checked_ids(column(name)) for name in ids],
         {name: _checked_keys(column(name), encoding, key_size) for name in keys},
         {name: column(name).values for name in numbers if name in reader.names},
-        source.is_text,
+        source.format.is_text,
         reader.place,
     )
 
@@ -136,7 +136,7 @@ class _Column:
 def _checked_ids(column: _Column) -> Column:
     ids = column.values
     whole = pa.types.is_integer(ids.type) or (pa.types.is_decimal(ids.type) and not ids.type.scale)
-    if column.location.is_text and ids.type in _TEXT:
+    if column.location.format.is_text and ids.type in _TEXT:
         ids = pc.utf8_trim_whitespace(ids)
     missing = ids.is_null().to_numpy(zero_copy_only=False)
     if holds_bytes(ids.type):
@@ -182,7 +182,7 @@ def _checked_keys(column: _Column, encoding: str, key_size: int | None) -> NDArr
         raise column.error(row, "key", problem)
     # A copy in bytes, so that it stays read-only and the file's buffers can go.
     table = np.frombuffer(compacted(keys).values.tobytes(), np.uint8).reshape(-1, size)
-    if is_text and encoding == "hex" and column.location.format in ("csv", "tsv"):
+    if is_text and encoding == "hex" and column.location.format.kind in ("csv", "tsv"):
         _refuse_rounded(column, table)
     return table
 

@@ -1,15 +1,13 @@
 """Which files a run reads and writes. All that could harm a file is refused here, up front."""
 
 import os
-import posixpath
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
-from pyarrow.fs import FileSelector, FileType
-
 from .._base.message import Message
 from .._formats import atomic
-from .._formats.locations import Location
+from .._formats.locations import Location, format_of
+from .._formats.stores import Found
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,11 @@ def plan(
     resume: bool = False,
 ) -> Plan:
     result = Plan(overwrite)
-    info = source.filesystem.get_file_info(source.path)
-    if info.type == FileType.NotFound:
+    info = source.entry()
+    if info.found == Found.NOTHING:
         raise FileNotFoundError(f"the input {source} does not exist")
     keys = None if key_file is None else _identity(key_file)
-    is_folder = info.type == FileType.Directory
+    is_folder = info.found == Found.FOLDER
     if is_folder:
         tasks = _folder_tasks(source, target, keys, result.left_out)
     else:
@@ -57,7 +55,7 @@ def plan(
             raise ValueError(f"the output {task.target} is {what}; choose another name")
         if not atomic.exists(task.target):
             result.tasks.append(task)
-        elif _type(task.target) == FileType.Directory:
+        elif _type(task.target) == Found.FOLDER:
             raise IsADirectoryError(f"the output {task.target} is a folder")
         elif resume:
             result.finished += 1
@@ -71,8 +69,8 @@ def plan(
     return result
 
 
-def _type(location: Location) -> FileType:
-    return location.filesystem.get_file_info(location.path).type
+def _type(location: Location) -> Found:
+    return location.entry().found
 
 
 def _identity(location: Location) -> Hashable:
@@ -87,12 +85,11 @@ def _identity(location: Location) -> Hashable:
 
 
 def _check_single_target(source: Location, target: Location) -> None:
-    if _type(target) == FileType.Directory:
+    if _type(target) == Found.FOLDER:
         raise IsADirectoryError(
             f"the input is a file, and the output {target} is a folder; name a file in it"
         )
-    source.require_format()
-    target.require_format()
+    _ = source.format, target.format
     folder = os.path.dirname(target.path)
     if target.is_local and not os.path.isdir(folder):
         raise FileNotFoundError(f"the output's folder {folder} does not exist")
@@ -101,16 +98,16 @@ def _check_single_target(source: Location, target: Location) -> None:
 def _folder_tasks(
     source: Location, target: Location, keys: Hashable, left_out: list[tuple[Location, str]]
 ) -> list[Task]:
-    if _type(target) == FileType.File:
+    if _type(target) == Found.FILE:
         raise NotADirectoryError(f"the input is a folder, and the output {target} is a file")
     tasks = []
     folders = {_identity(source)}
     for name, size in _walk(source, "", folders):
         file = source.child(name)
         if _is_hidden(file.name):
-            if file.format is not None:
+            if format_of(file.name) is not None:
                 left_out.append((file, "its name starts with _ or ."))
-        elif file.format is None:
+        elif format_of(file.name) is None:
             left_out.append((file, "its extension is no table format's"))
         elif _identity(file) == keys:
             left_out.append((file, "it is the key file"))
@@ -137,18 +134,18 @@ def _is_hidden(name: str) -> bool:
 
 def _walk(root: Location, prefix: str, seen: set[Hashable]) -> Iterator[tuple[str, int]]:
     """Relative names and sizes, in order. A folder that links reach twice is entered once."""
-    listing = root.filesystem.get_file_info(FileSelector(root.child(prefix).path))
-    for info in sorted(listing, key=lambda info: str(info.base_name)):
-        name = prefix + info.base_name
-        if info.type != FileType.Directory:
+    listing = root.store.listing(root.child(prefix).path)
+    for base, info in sorted(listing.items()):
+        name = prefix + base
+        if info.found != Found.FOLDER:
             yield name, info.size or 0
-        elif not _is_hidden(info.base_name) and (folder := _identity(root.child(name))) not in seen:
+        elif not _is_hidden(base) and (folder := _identity(root.child(name))) not in seen:
             seen.add(folder)
             yield from _walk(root, f"{name}/", seen)
 
 
 def _parent(location: Location) -> Location:
-    return Location(location.filesystem, posixpath.dirname(location.path))
+    return location.parent()
 
 
 def _with_ancestors(location: Location) -> Iterator[Location]:

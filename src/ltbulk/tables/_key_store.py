@@ -62,8 +62,7 @@ def keys_from_file(
 
 def _shared(name: bytes, location: str, read: Callable[[str], Keys]) -> Keys:
     file = locate(location)
-    info = file.filesystem.get_file_info(file.path)
-    version = (file.path, info.size, info.mtime_ns)
+    version = (file.path, file.entry())
     with _received_lock:
         known = _received.get(name)
         if known is None or known.version != version:

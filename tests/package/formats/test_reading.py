@@ -5,25 +5,25 @@ import pyarrow.parquet as pq
 import pytest
 from reading import COLUMNS, SECRET, read, refusal
 
-from ltbulk._formats.locations import locate
+from ltbulk._formats.locations import format_of, locate
 from ltbulk._formats.reading import open_table
 
 
 @pytest.mark.parametrize(
-    ("name", "format", "gzipped"),
+    ("name", "expected"),
     [
-        ("a.PQ", "parquet", False),
-        ("a.b.feather", "arrow", False),
-        ("12:30.Csv.GZ", "csv", True),
-        ("a.ndjson", "jsonl", False),
-        ("a.parquet.gz", None, True),
-        ("csv", None, False),
+        ("a.PQ", ("pq", "parquet", None)),
+        ("a.b.feather", ("feather", "arrow", None)),
+        ("12:30.Csv.GZ", ("csv.gz", "csv", "gzip")),
+        ("a.ndjson.zst", ("ndjson.zst", "json", "zstd")),
+        ("a.parquet.gz", None),
+        ("a.csv/b.gz", None),
+        ("csv", None),
+        (".csv", None),
     ],
 )
-def test_the_extension_gives_the_format(name, format, gzipped):
-    location = locate("folder").child(name)
-    assert (location.name, location.format, location.gzipped) == (name, format, gzipped)
-    assert location.is_local
+def test_the_extension_gives_the_format(name, expected):
+    assert format_of(name) == expected
 
 
 def test_unusable_locations_are_refused(save, tmp_path):
