@@ -16,7 +16,7 @@ except ImportError as error:
     ) from error
 
 from ._base.describe import describe
-from .tables import Decryptor
+from .tables._decryptor import Decryptor, job_of
 
 __all__ = ["decrypt"]
 
@@ -41,7 +41,7 @@ def decrypt(df: DataFrame, job: Decryptor) -> DataFrame:
     if not hasattr(df, "mapInArrow"):
         raise TypeError(f"df must be a Spark DataFrame, got {describe(df)}")
     # Refuses a Keyring now, and not from deep inside Spark.
-    pickle.dumps(job.__getstate__()["keywords"])
+    pickle.dumps(job_of(job))
     given = df.schema
     added = list(job.schema(to_arrow_schema(given)))[len(given) :]
     if str(df.sparkSession.conf.get("spark.sql.caseSensitive")).lower() != "true":

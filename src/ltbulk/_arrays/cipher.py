@@ -92,8 +92,9 @@ class Cipher:
         return {k: v for k, v in orders.items() if not (isinstance(v, str) and v == "spec")}
 
     def __getstate__(self) -> dict[str, object]:
-        """The constructor's keywords, so that a pickle outlives changes to the other attributes."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+        """Without what follows from the keywords, so that a pickle outlives changes to that."""
+        derived = {each.name for each in fields(Cipher) if not each.init}
+        return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # Older pickles also hold the sizes, and lack any newer keyword, which keeps its default.

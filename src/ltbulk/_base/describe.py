@@ -13,10 +13,16 @@ import numpy as np
 _SHORTEST_KEY = 10
 _LONGEST_NAME = 80
 _LOWER = r"[^\W\dA-Z_\x80-\xff]"
-#: A word, unless hex digits alone spell it; else any one character but a separator.
-_PIECE = re.compile(rf"(?![A-Fa-f]+(?![^\W\d_]))(?:[A-Z]?{_LOWER}+|[A-Z]+(?!{_LOWER}))|[^ _.,:/-]")
-#: The base64 of 10, 16 or 32 bytes now and then falls into words by chance.
-_BASE64 = re.compile(r"(?![a-z_]+$)((.{13}|.{21})[AQgw]|.{42}[AEIMQUYcgkosw048])")
+_WORD = rf"(?![A-Fa-f]+(?![^\W\d_]))(?:[A-Z]?{_LOWER}+|[A-Z]+(?!{_LOWER}))"
+#: A word, unless hex digits alone spell it, or a date; else any one character but a separator.
+_PIECE = re.compile(rf"{_WORD}|20\d\d[_/-][01]\d[_/-][0-3]\d|[^ _.,:/-]")
+#: Base64 and base32 of 10, 16 or 32 bytes now and then fall into words by chance.
+_ENCODED = re.compile(
+    r"(?![a-z_]+$)((?!([A-Z_-]?[a-z]{2,}){1,3}$).{13}[AQgw]|.{21}[AQgw]|.{42}[AEIMQUYcgkosw048])"
+    r"|(?=.{16}$|.{26}$|.{52}$)([A-Z2-7]+|[a-z]*[2-7][a-z2-7]*)"
+)
+#: Base85, which takes 13 or 20 characters for a key, nearly always has one of these.
+_RARE_SIGN = re.compile(r"""[!"#$&'*+;<=>?@\\^`{|}~]""")
 
 
 def describe(value: object) -> str:
@@ -32,7 +38,8 @@ def is_name(text: str) -> bool:
         len(text) <= _LONGEST_NAME
         and text.strip().isprintable()
         and len(_PIECE.findall(text)) < _SHORTEST_KEY
-        and not any(map(_BASE64.fullmatch, re.findall(r"[\w+/-]+", text)))
+        and not any(map(_ENCODED.fullmatch, re.findall(r"[\w+/-]+", text)))
+        and not any(map(_RARE_SIGN.search, re.findall(r"(?<!\S)(?:\S{13}|\S{20})(?!\S)", text)))
     )
 
 

@@ -1,10 +1,9 @@
 """A description of how a table's rows are encrypted, which decrypts batches of them."""
 
-import copy
 import inspect
-import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Concatenate, ParamSpec, overload
+from typing import Concatenate, ParamSpec, overload
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,6 @@ from .._arrays.backends import choose_backend
 from .._arrow import Column, from_ragged
 from .._base.describe import describe, quoted
 from .._base.ragged import Ragged
-from .._keys.key_file import names_a_file, unknown_key_file
 from .._options import Options, described
 from . import _old_pickles
 from ._job import TableJob
@@ -22,6 +20,10 @@ from ._job import TableJob
 #: A table is decrypted in slices, which bounds the working memory.
 _ROWS_PER_SLICE = 1 << 18
 _MOST_BYTES_PER_CHUNK = (1 << 31) - 1
+
+#: The only attribute, under a name that no subclass will choose.
+_JOB = "_Decryptor__job"
+_rebuilding = threading.Lock()
 
 _Keywords = ParamSpec("_Keywords")
 
@@ -67,15 +69,13 @@ class Decryptor:
     def __init__(self, options: Options) -> None:
         if options.backend is not None:
             choose_backend(options.backend)
-        self._job = TableJob(options)
-        #: By this, a worker knows the job again.
-        self._name = os.urandom(16)
+        vars(self)[_JOB] = TableJob(options)
 
     def schema(self, input_schema: pa.Schema) -> pa.Schema:
         """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""
         if not isinstance(input_schema, pa.Schema):
             raise TypeError(f"input_schema must be a pyarrow Schema, got {describe(input_schema)}")
-        return self._job.schema(input_schema)
+        return job_of(self).schema(input_schema)
 
     @overload
     def __call__(self, data: pa.RecordBatch) -> pa.RecordBatch: ...
@@ -88,7 +88,7 @@ class Decryptor:
                 f"data must be a pyarrow RecordBatch or Table, got {describe(data)}; "
                 "pyarrow.table() converts most data frames"
             )
-        job, schema = self._job, self.schema(data.schema)
+        job, schema = job_of(self), self.schema(data.schema)
         if isinstance(data, pa.RecordBatch):
             added = job.decrypt(job.batch(data))
             return pa.RecordBatch.from_arrays([*data.columns, *added], schema=schema)
@@ -104,36 +104,34 @@ class Decryptor:
         return pa.Table.from_arrays(columns, schema=schema)
 
     def __repr__(self) -> str:
-        job = self._job
+        job = job_of(self)
         return f"<Decryptor of {job.scheme.name} in column {quoted(job.options.payload)}>"
 
-    def __getstate__(self) -> dict[str, object]:
-        keywords = self._job.options.given()
-        if isinstance(keys := self._job.options.keys, (str, os.PathLike)):
-            keywords["keys"] = location = os.fsdecode(keys)
-            if not names_a_file(location):
-                raise unknown_key_file()
-        of_subclass = {k: v for k, v in vars(self).items() if k not in ("_job", "_name")}
-        return {"keywords": keywords, "name": self._name, "attributes": of_subclass}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_opener" in state:
-            state = _old_pickles.migrated(state)
-        vars(self).update(state["attributes"])
-        self._name = state["name"]
-        self._job = TableJob(Options(**state["keywords"]), self._name)
+    def __setstate__(self, state: dict[str, object] | tuple[dict[str, object], ...]) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(attributes)
+        for name, value in slots.items():
+            setattr(self, name, value)
+        job_of(self)
 
 
 def job_of(decryptor: Decryptor) -> TableJob:
-    """What the file job needs to know: the columns, the scheme and the options."""
-    return decryptor._job
+    """The columns, the scheme and the options.
+
+    A pickled job is rebuilt here, since a subclass may have a ``__setstate__`` of its own.
+    """
+    own = vars(decryptor)
+    if not isinstance(own.get(_JOB), TableJob):
+        with _rebuilding:
+            if isinstance(state := own.get(_JOB) or _old_pickles.migrated(own), dict):
+                own[_JOB] = TableJob(Options(**state["keywords"]), state["name"])
+    return own[_JOB]
 
 
 def respelled(decryptor: Decryptor, names: Mapping[str, str]) -> Decryptor:
     """The same job and keys, for a table that has its own spelling of the columns that are read."""
     view = object.__new__(type(decryptor))
-    vars(view).update(vars(decryptor), _job=copy.copy(decryptor._job))
-    view._job.columns = dict(names)
+    vars(view).update(vars(decryptor), **{_JOB: job_of(decryptor).respelled(names)})
     return view
 
 

@@ -1,6 +1,8 @@
 """The work of a Decryptor: from a table's columns to the added ones."""
 
+import os
 from collections import Counter
+from collections.abc import Mapping
 
 import pyarrow as pa
 
@@ -10,6 +12,7 @@ from .._base.errors import Status
 from .._base.message import Message
 from .._base.options import must
 from .._base.ragged import Ragged
+from .._keys.key_file import names_a_file, unknown_key_file
 from .._options import Options
 from ._batch import STATUS_TYPE, Batch, Faults
 from ._cells import emptied, sizes
@@ -23,6 +26,8 @@ class TableJob:
 
     def __init__(self, options: Options, sent_as: bytes | None = None) -> None:
         self.options = options
+        #: By this, a worker knows the job again.
+        self._name = sent_as or os.urandom(16)
         self.scheme = scheme_for(options, sent_as)
         self._needs = [*self.scheme.needs, Need("payload", options.payload, BYTES)]
         #: The input columns that are read, from the options' names to the table's.
@@ -34,6 +39,20 @@ class TableJob:
         if uses > 1:
             wanted = "have names that differ from each other, 'plaintext' and 'status'"
             raise ValueError(must("fields", wanted, f"a clash on {quoted(name)}"))
+
+    def __reduce__(self) -> tuple[type[object], tuple[object]]:
+        """A plain dict, so that no pickle names a private class. `job_of` rebuilds the job."""
+        keywords = self.options.given()
+        if isinstance(keys := self.options.keys, (str, os.PathLike)):
+            keywords["keys"] = location = os.fsdecode(keys)
+            if not names_a_file(location):
+                raise unknown_key_file()
+        return dict, ({"keywords": keywords, "name": self._name},)
+
+    def respelled(self, names: Mapping[str, str]) -> "TableJob":
+        view = object.__new__(TableJob)
+        vars(view).update(vars(self), columns=dict(names))
+        return view
 
     def schema(self, given: pa.Schema) -> pa.Schema:
         """The result's schema. Refuses an input that cannot be decrypted, and reads no keys."""

@@ -37,7 +37,7 @@ for _name, _classes in _OLD_CLASSES.items():
 
 
 def migrated(old: dict[str, Any]) -> dict[str, Any]:
-    """Today's state of a Decryptor, from that of format 1."""
+    """Takes a job, as it is pickled today, out of a Decryptor's attributes in format 1."""
     opener, fields = old.pop("_opener"), old.pop("_fields")
     keywords: dict[str, object]
     if not hasattr(opener, "_scheme"):
@@ -60,4 +60,4 @@ def migrated(old: dict[str, Any]) -> dict[str, Any]:
         **old.pop("_run_options"),
     }
     del old["_spelling"], old["_added"], old["_plaintext_name"]
-    return {"keywords": keywords, "name": source.name, "attributes": old}
+    return {"keywords": keywords, "name": source.name}

@@ -48,3 +48,20 @@ def test_keys_are_not_shown_however_they_are_written(size):
         forms = [key.hex(), key.hex(" ").upper(), key.hex(":"), str(list(key)), url_safe]
         for text in [*forms, f"d1={base64.b64encode(key).decode()}"]:
             assert quoted(text) == f"<{len(text)} characters, not shown>"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_shown"),
+    [
+        ("ALCSHWW3BXRDOZKLGDBZUIBHVY", False),
+        ("ALCSHWWKBXRDOZKL", False),
+        ("alcshww3bxrdozkl", False),
+        ("Walk#over+tops", True),
+        ("Walk#over+top", False),
+        ("gateway-config", True),
+        ("PayloadDataRaw", True),
+        ("data/2024/12/27/known.txt", True),
+    ],
+)
+def test_names_are_told_from_keys_in_other_encodings(text, is_shown):
+    assert (text in quoted(text)) == is_shown

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sys
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 _FORMAT = "{percentage:3.0f}%  {desc} |{bar}| {remaining} left"
 
@@ -11,7 +12,7 @@ _FORMAT = "{percentage:3.0f}%  {desc} |{bar}| {remaining} left"
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[float, int], None]]:
     """Gives a function that takes the share done and the rows so far. The bar is erased after."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or not find_spec("tqdm"):  # pyarrow may have come without the extra
         yield lambda share, rows: None
         return
     from tqdm import tqdm
