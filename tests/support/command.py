@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def write_telemetry(path, rows=6, forged=()):
 
 def contents(folder):
     """Every file below a folder, hidden ones too."""
-    paths = (folder / top / name for top, _, names in os.walk(folder) for name in names)
+    paths = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 

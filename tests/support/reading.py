@@ -2,25 +2,26 @@
 
 import traceback
 
-import pyarrow as pa
 import pytest
 
-from ltbulk._formats import lines
 from ltbulk._formats.locations import locate
-from ltbulk._formats.reading import open_table
+from ltbulk._formats.reading import read_table
+from ltbulk._formats.request import Request
+from ltbulk._formats.text import file
 
 SECRET = "8f3a9c1e5b7d2046aa51"
 COLUMNS = ["device_id", "payload"]
 
 
-def read(path, columns=COLUMNS, block_bytes=lines.BLOCK_BYTES, **options):
+def read(path, columns=COLUMNS, block_bytes=file.BLOCK_BYTES, target="arrow", **options):
     """The table, and each row's place."""
+    telltale = "payload" if "payload" in columns else None
+    request = Request(columns, telltale=telltale, target=target, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lines, "BLOCK_BYTES", block_bytes)
-        with open_table(locate(path), columns, **options) as reader:
-            table = pa.Table.from_batches(reader, reader.schema)
+        patch.setattr(file, "BLOCK_BYTES", block_bytes)
+        table, _, place = read_table(locate(path), request)
     table.validate(full=True)
-    return table, [reader.place(row) for row in range(table.num_rows)]
+    return table, [place(row) for row in range(min(table.num_rows, 100))]
 
 
 def rows_of(table):

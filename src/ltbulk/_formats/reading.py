@@ -1,115 +1,96 @@
-"""Opens a table of any format as a stream of Arrow batches."""
+"""Opens a table of any format, and hides pyarrow's errors, which may quote the file."""
 
 import errno
+import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from .._arrow import as_ragged
+from .._arrow import as_ragged, holds_bytes
 from .._base.describe import quoted
-from .columnar_sources import BATCH_ROWS, ArrowSource, ParquetSource
-from .csv_source import CsvSource
-from .headers import Request
-from .json_source import JsonSource
 from .locations import Location
+from .request import Request
+from .source import Piece, Rows, Source
 from .stores import Found
 
 MAX_RECORD_BYTES = 16 << 20
+_NAMES = {"parquet": "Parquet", "arrow": "Arrow IPC", "csv": "CSV", "tsv": "TSV", "json": "JSON"}
 
 _T = TypeVar("_T")
 
 
-class _Source(Protocol):
-    schema: Any
-    names: dict[str, str]
-
-    def batches(self) -> Iterator[Any]: ...
-    def progress(self) -> float: ...
-    def line_of(self, row: int) -> int | None: ...
-
-
-_SOURCES: dict[str, tuple[str, Callable[[Location, Any, Request], _Source]]] = {
-    "parquet": ("Parquet", ParquetSource),
-    "arrow": ("Arrow IPC", ArrowSource),
-    "csv": ("CSV", CsvSource),
-    "tsv": ("TSV", CsvSource),
-    "json": ("JSON Lines", JsonSource),
-}
-
-
 class Reader:
-    """An open table, which yields its rows once, in RecordBatches that are never empty.
-
-    Attributes:
-        schema: The schema of every batch.
-        names: Each requested column's name in the file.
-    """
+    """An open table. Its `source` has the schema and the names that the file uses."""
 
     def __init__(self, location: Location, request: Request) -> None:
-        self._location = location
-        self._format_name, open_source = _SOURCES[location.format.kind]
+        self._location, self._format = location, location.format
         self._file = self._guarded(lambda: _open_file(location))
         try:
-            self._source = self._guarded(lambda: open_source(location, self._file, request))
+            self.source = self._guarded(lambda: self._open_source(request))
         except BaseException:
             self.close()
             raise
-        self.schema = self._source.schema
-        self.names = self._source.names
-        self._batches = self._source.batches()
-        self._rows = 0
-        self._finished = False
-
-    def __enter__(self) -> "Reader":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._file.close()
 
-    def __iter__(self) -> Iterator[Any]:
-        while (batch := self._guarded(lambda: next(self._batches, None))) is not None:
-            self._check_record_sizes(batch)
-            self._rows += batch.num_rows
-            # Even slices, so that a batch just over the size leaves no sliver.
-            count = -(-batch.num_rows // BATCH_ROWS)
-            for at in range(count):
-                yield batch[batch.num_rows * at // count : batch.num_rows * (at + 1) // count]
-        self._finished = True
+    def pieces(self) -> Iterator[Piece]:
+        """Each gives batches that are never empty."""
+        for piece in self._each(self.source.pieces):
+            yield piece._replace(parse=functools.partial(self._parse, piece))
 
-    def progress(self) -> float:
-        """The share of the file that has been read, from 0 to 1."""
-        return 1.0 if self._finished else min(1.0, self._source.progress())
+    def _open_source(self, request: Request) -> Source:
+        # A job needs few of these, and pyarrow's modules take long to import.
+        if not self._file.size():
+            (source := Source()).without_rows(request.required)
+            return source
+        if self._format.kind == "parquet":
+            from .columnar.parquet_source import ParquetSource
 
-    def place(self, row: int) -> str:
-        """Where a row that has been read stands. `row` counts from 0, and the answer from 1."""
-        line = self._source.line_of(row)
-        return f"row {row + 1}" if line is None else f"line {line}"
+            return ParquetSource(self._location, self._file, request)
+        if self._format.kind == "arrow":
+            from .columnar.arrow import ArrowSource
 
-    def _check_record_sizes(self, batch: Any) -> None:
-        for name in self.names.values():
+            return ArrowSource(self._location, self._file, request)
+        if self._format.kind == "json":
+            from .text.json_source import JsonSource
+
+            return JsonSource(self._location, self._file, request)
+        from .text.csv_source import CsvSource
+
+        return CsvSource(self._location, self._file, request)
+
+    def _parse(self, piece: Piece) -> Iterator[Rows]:
+        first_row = piece.first_row
+        for rows in self._each(piece.parse):
+            if not self._format.is_text:  # where a whole row has this limit
+                self._check_record_sizes(rows.batch, first_row)
+            first_row += len(rows.batch)
+            yield rows
+
+    def _check_record_sizes(self, batch: pa.RecordBatch, first_row: int) -> None:
+        for name in self.source.names.values():
             column = batch.column(name)
-            if column.get_total_buffer_size() <= MAX_RECORD_BYTES:
-                continue
-            try:
-                sizes = np.diff(as_ragged(column)[0].offsets)
-            except TypeError:
-                continue  # neither text nor bytes
-            if (sizes > MAX_RECORD_BYTES).any():
-                row = self._rows + int((sizes > MAX_RECORD_BYTES).argmax())
-                raise ValueError(
-                    f"{self._location}, {self.place(row)}: the value of {quoted(name)} is "
-                    f"longer than the limit of {MAX_RECORD_BYTES >> 20} MiB for a record. "
-                    "Remove the row, or use the array functions, which have no limit"
-                )
+            if column.get_total_buffer_size() > MAX_RECORD_BYTES and holds_bytes(column.type):
+                too_long = np.diff(as_ragged(column)[0].offsets) > MAX_RECORD_BYTES
+                if too_long.any():
+                    raise ValueError(
+                        f"{self._location}, row {first_row + too_long.argmax() + 1}: the value of "
+                        f"{quoted(name)} is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB "
+                        "for a record. Remove the row, or use the array functions, which have no "
+                        "limit"
+                    )
+
+    def _each(self, start: Callable[[], Iterator[_T]]) -> Iterator[_T]:
+        items = self._guarded(start)
+        while (item := self._guarded(lambda: next(items, None))) is not None:
+            yield item
 
     def _guarded(self, step: Callable[[], _T]) -> _T:
-        """Replaces pyarrow's errors, which may quote the file, and leaves no link to them."""
+        """Replaces pyarrow's errors, and leaves no link to them."""
         refusal: Exception
         try:
             return step()
@@ -121,29 +102,45 @@ class Reader:
             elif isinstance(error, OSError) and "AWS Error" in str(error):
                 refusal = OSError(f"cannot read {self._location}: {error}")
             else:
-                packed = "gzipped " if self._location.format.codec else ""
+                what = " ".join(filter(None, [self._format.codec, _NAMES[self._format.kind]]))
                 refusal = ValueError(
-                    f"{self._location}: this is not a whole {packed}{self._format_name} file. It "
-                    "is damaged, cut short or in another format: copy it again, or correct its "
-                    "extension"
+                    f"{self._location}: this is not a whole {what} file. It is damaged, cut short "
+                    "or in another format: copy it again, or correct its extension"
                 )
         raise refusal
 
 
-def open_table(
-    location: Location, columns: Sequence[str], *, only: bool = False, optional: Sequence[str] = ()
-) -> Reader:
-    """Opens a table that must have `columns`.
-
-    Args:
-        only: Drop the columns that were not asked for.
-        optional: Columns to match as well, which are left out of `names` if the file lacks them.
-    """
-    return Reader(location, Request(columns, optional, only))
+class WholeTable(NamedTuple):
+    table: pa.Table
+    #: Each requested column's name in the file.
+    names: dict[str, str]
+    #: Where a row stands in the file. It is given counted from 0, and answered from 1.
+    place: Callable[[int], str]
 
 
-def _open_file(location: Location) -> Any:
-    if (found := location.entry().found) is not Found.FILE:
+def read_table(location: Location, request: Request) -> WholeTable:
+    from .columnar.batches import conformed
+
+    reader = Reader(location, request)
+    try:
+        parts = [rows for piece in reader.pieces() for rows in piece.parse()]
+    finally:
+        reader.close()
+    schema = reader.source.schema
+    table = pa.Table.from_batches([conformed(rows.batch, schema) for rows in parts], schema)
+    lines = [rows.lines for rows in parts if rows.lines is not None]
+    return WholeTable(table, dict(reader.source.names), functools.partial(_place, lines))
+
+
+def _place(lines: list[np.ndarray], row: int) -> str:
+    return f"line {np.concatenate(lines)[row]}" if lines else f"row {row + 1}"
+
+
+def _open_file(location: Location) -> pa.NativeFile:
+    found = location.entry().found
+    if found is Found.SPECIAL:
+        raise ValueError(f"{location} is a pipe or a device. Save what it gives in a file first")
+    if found is not Found.FILE:
         code = errno.ENOENT if found is Found.NOTHING else errno.EISDIR
         raise OSError(code, os.strerror(code))
     return location.store.open(location.path)

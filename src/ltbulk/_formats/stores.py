@@ -56,3 +56,8 @@ class Disk:
 
 
 DISK = Disk()
+
+
+def bytes_at(file: pa.NativeFile, start: int, size: int) -> bytes:
+    """Threads may share the file."""
+    return file.read_at(size, start)  # type: ignore[call-arg]

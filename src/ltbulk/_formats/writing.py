@@ -1,24 +1,20 @@
-"""Writes Arrow batches to a location, in the format that its extension names."""
+"""Writes batches to a location, in its format. Any thread encodes them, and one writes in order."""
 
+import bz2
 import contextlib
-import functools
-import gzip
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from .._arrow import Field, is_binary
-from . import atomic, rendering
-from .locations import Location
+from . import atomic
+from .locations import Format, Location
+from .source import Origin, Rows
+from .text.rendering import DELIMITERS, Csv, json_lines
 
-Write = Callable[[pa.RecordBatch], object]
-
-_ROW_GROUP_ROWS = 1 << 16
-_ROW_GROUP_BYTES = 32 << 20
 #: Higher levels take several times as long on hex, and save a few percent.
-_GZIP_LEVEL = 3
+_LEVELS = {"gzip": 3, "zstd": 1}
 
 
 class Style(NamedTuple):
@@ -28,133 +24,101 @@ class Style(NamedTuple):
     spreadsheet_safe: bool = False
     #: Columns of random bytes, which Parquet need not try to compress.
     incompressible: Collection[str] = ()
-    #: Dictionary columns whose dictionary is the same in every batch.
-    fixed_dictionaries: Collection[str] = ()
+    #: How many of the last columns are not the input's. The very last has a fixed dictionary.
+    added: int = 0
+    origin: Origin = Origin()
+
+
+class Encoded(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+class Encoder(Protocol):
+    """For one file. It raises `Unwritable` for a column that its format cannot hold."""
+
+    def encode(self, rows: Rows) -> Encoded: ...
+    def start(self, sink: atomic.Sink) -> None: ...
+    def write(self, encoded: Any) -> None: ...
+    def finish(self) -> None: ...
+
+
+def encoder_for(format: Format, schema: pa.Schema, style: Style) -> Encoder:
+    if format.kind == "parquet":
+        from .columnar.parquet_encoder import ParquetEncoder
+
+        return ParquetEncoder(schema, style.incompressible, style.origin)
+    if format.kind == "arrow":
+        from .columnar.arrow import ArrowEncoder
+
+        return ArrowEncoder(schema, schema.names[-1:] if style.added else ())
+    return _TextEncoder(format, schema, style)
+
+
+@contextlib.contextmanager
+def writing(location: Location, encoder: Encoder, overwrite: bool) -> Iterator[None]:
+    """The encoder may write inside the block. The file appears if that raises nothing."""
+    with atomic.create(location, overwrite=overwrite) as sink:
+        encoder.start(sink)
+        yield
+        encoder.finish()
 
 
 @contextlib.contextmanager
 def create_table(
     location: Location, schema: pa.Schema, style: Style | None = None, *, overwrite: bool = False
-) -> Iterator[Write]:
-    """Gives a function that appends a batch. The file appears if the block raises nothing."""
-    writer = _FORMATS[location.format.kind]
-    with contextlib.ExitStack() as stack:
-        sink: Any = stack.enter_context(atomic.create(location, overwrite=overwrite))
-        if location.format.codec:
-            sink = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, sink, mtime=0))
-        try:
-            yield stack.enter_context(writer(sink, schema, style or Style()))
-        except pa.ArrowNotImplementedError as error:
-            raise ValueError(
-                f"{location} cannot hold one of the columns; Arrow IPC (.arrow) can: {error}"
-            ) from None
+) -> Iterator[Callable[[pa.RecordBatch], None]]:
+    """Gives a function that appends a batch, all on this thread."""
+    encoder = encoder_for(location.format, schema, style or Style())
+    with writing(location, encoder, overwrite):
+        yield lambda batch: encoder.write(encoder.encode(Rows(batch))) if len(batch) else None
 
 
-def _parquet_options(schema: pa.Schema, style: Style) -> dict[str, Any]:
-    # Options name the leaves of nested columns, whose paths an empty file shows.
-    empty = pa.BufferOutputStream()
-    pq.ParquetWriter(empty, schema).close()
-    leaves = list(pq.ParquetFile(empty.getvalue()).schema)
-    binary = {field.name for field in schema if is_binary(field.type)}
-    uncompressed = binary.intersection(style.incompressible)
-    return {
-        # Trying a dictionary on ids and payloads takes longer than decrypting them.
-        "use_dictionary": [field.name for field in schema if pa.types.is_dictionary(field.type)],
-        "write_statistics": [leaf.path for leaf in leaves if leaf.path not in binary],
-        "compression": {
-            leaf.path: "none" if leaf.path in uncompressed else "snappy" for leaf in leaves
-        },
-    }
+class _TextEncoder:
+    """Each batch is compressed alone. Every codec here takes such members as one stream."""
 
+    def __init__(self, format: Format, schema: pa.Schema, style: Style) -> None:
+        self._codec, self._added, self._names, self._csv = (
+            format.codec,
+            style.added,
+            schema.names,
+            None,
+        )
+        if delimiter := DELIMITERS.get(format.kind):
+            self._csv = Csv(delimiter, style.spreadsheet_safe, not style.origin.is_csv)
 
-@contextlib.contextmanager
-def _parquet(sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
-    group: list[pa.RecordBatch] = []
-    rows = size = 0
+    def encode(self, rows: Rows) -> memoryview:
+        batch, own_text = rows.batch, rows.own_text
+        added = range(batch.num_columns - self._added, batch.num_columns)
+        if self._csv:
+            return self._packed(
+                self._csv.lines(batch if own_text is None else batch.select(added), own_text)
+            )
+        maybe_empty = batch.column(0).null_count > 0
+        for at in added:
+            # Any bytes may stand for NaN, and one bad row must not make the file bad JSON.
+            if pa.types.is_floating((column := batch.column(at)).type):
+                finite = pc.if_else(pc.is_finite(column), column, None)
+                batch = batch.set_column(at, batch.schema.field(at), finite)
+        return self._packed(
+            json_lines(batch if own_text is None else batch.select(added), own_text, maybe_empty)
+        )
 
-    def write_group() -> None:
-        nonlocal rows, size
-        if rows:
-            writer.write_table(pa.Table.from_batches(group, schema))
-        group.clear()
-        rows = size = 0
+    def start(self, sink: atomic.Sink) -> None:
+        self._sink = sink
+        self.write(self._packed(memoryview(self._csv.header(self._names) if self._csv else b"")))
 
-    def write(batch: pa.RecordBatch) -> None:
-        nonlocal rows, size
-        group.append(batch)
-        rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
-        if rows >= _ROW_GROUP_ROWS or size >= _ROW_GROUP_BYTES:
-            write_group()
+    def write(self, encoded: memoryview) -> None:
+        self._sink.write(encoded)
 
-    with _closing(
-        pq.ParquetWriter(sink, schema, **_parquet_options(schema, style)), sink
-    ) as writer:
-        yield write
-        write_group()
+    def finish(self) -> None:
+        pass
 
-
-def _without_dictionaries(field: Field) -> Field:
-    kind = field.type
-    if pa.types.is_dictionary(kind):
-        return field.with_type(kind.value_type)
-    inner = [_without_dictionaries(kind.field(i)) for i in range(kind.num_fields)]
-    if pa.types.is_struct(kind):
-        return field.with_type(pa.struct(inner))
-    if pa.types.is_list(kind):
-        return field.with_type(pa.list_(*inner))
-    if pa.types.is_large_list(kind):
-        return field.with_type(pa.large_list(*inner))
-    return field
-
-
-@contextlib.contextmanager
-def _arrow(sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
-    # An IPC file has one dictionary for a column, and each batch of the input may bring another.
-    fields = [
-        field if field.name in style.fixed_dictionaries else _without_dictionaries(field)
-        for field in schema
-    ]
-    stored = pa.schema(fields).with_metadata(schema.metadata or {})
-
-    def write(batch: pa.RecordBatch) -> None:
-        columns = [
-            column if column.type == field.type else column.cast(field.type)
-            for column, field in zip(batch.columns, fields, strict=True)
-        ]
-        writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=stored))
-
-    with _closing(pa.ipc.new_file(sink, stored), sink) as writer:
-        yield write
-
-
-@contextlib.contextmanager
-def _closing(writer: Any, sink: atomic.Sink) -> Iterator[Any]:
-    """Closes a pyarrow writer. After a failure, its footer must not raise a second error."""
-    try:
-        yield writer
-        writer.close()
-    except BaseException:
-        sink.abandon()
-        with contextlib.suppress(OSError, pa.ArrowException):
-            writer.close()
-        raise
-
-
-@contextlib.contextmanager
-def _delimited(delimiter: str, sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
-    sink.write(rendering.csv_header(schema.names, delimiter, style.spreadsheet_safe))
-    yield lambda batch: sink.write(rendering.csv_lines(batch, delimiter, style.spreadsheet_safe))
-
-
-@contextlib.contextmanager
-def _json_lines(sink: Any, schema: pa.Schema, style: Style) -> Iterator[Write]:
-    yield lambda batch: sink.write(rendering.json_lines(batch))
-
-
-_FORMATS: dict[str, Callable[..., contextlib.AbstractContextManager[Write]]] = {
-    "parquet": _parquet,
-    "arrow": _arrow,
-    "csv": functools.partial(_delimited, ","),
-    "tsv": functools.partial(_delimited, "\t"),
-    "json": _json_lines,
-}
+    def _packed(self, text: memoryview) -> memoryview:
+        if self._codec is None:
+            return text
+        if self._codec == "bz2":  # which pyarrow has only as a stream
+            return memoryview(bz2.compress(text))
+        codec = pa.Codec(self._codec, _LEVELS.get(self._codec))  # type: ignore[arg-type]
+        # As bytes, since a view of pyarrow's buffer would keep its size from before it shrank.
+        return memoryview(codec.compress(text, asbytes=True))

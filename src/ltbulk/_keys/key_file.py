@@ -17,7 +17,8 @@ from .._base.message import Message
 from .._base.options import one_of
 from .._base.ragged import Ragged, compacted
 from .._formats.locations import Location, format_of, locate
-from .._formats.reading import open_table
+from .._formats.reading import read_table
+from .._formats.request import Request
 from .index import IdIndex
 
 _TEXT = (pa.string(), pa.large_string())
@@ -97,22 +98,20 @@ def read_key_file(
     if not names_a_file(os.fsdecode(location)):
         raise unknown_key_file()
     source = locate(location)
-    with open_table(source, [*ids, *keys], only=True, optional=numbers) as reader:
-        table = pa.Table.from_batches(reader, reader.schema)
+    table, names, place = read_table(source, Request([*ids, *keys], numbers, telltale=keys[0]))
     if not table.num_rows:
         raise ValueError(f"{source}: the file lists no keys. Give it a row for each device")
 
     def column(name: str) -> _Column:
-        own = reader.names[name]
-        return _Column(plain_column(table[own]), own, source, reader.place)
+        return _Column(plain_column(table[names[name]]), names[name], source, place)
 
     return KeyFile(
         source,
         [_checked_ids(column(name)) for name in ids],
         {name: _checked_keys(column(name), encoding, key_size) for name in keys},
-        {name: column(name).values for name in numbers if name in reader.names},
+        {name: column(name).values for name in numbers if name in names},
         source.format.is_text,
-        reader.place,
+        place,
     )
 
 

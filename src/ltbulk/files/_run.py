@@ -1,144 +1,219 @@
-"""Streams files through a job: one thread reads, the caller's decrypts, a third writes."""
+"""Streams files through a job.
+
+The caller's thread cuts each file into pieces, and writes the results in order. Workers take a
+piece all the way from the bytes read to the bytes encoded, and go on into the next file.
+"""
 
 import collections
 import contextlib
-import os
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from .._arrays.threads import thread_limit
+from .._base.cpus import usable_cpus
+from .._base.describe import quoted
 from .._base.errors import Status
+from .._base.in_order import in_order
 from .._base.message import Message, message_of
 from .._formats import atomic
-from .._formats.reading import Reader, open_table
-from .._formats.writing import Style, Write, create_table
+from .._formats.reading import Reader
+from .._formats.request import Request
+from .._formats.source import BATCH_BYTES, Piece, Rows, Unwritable
+from .._formats.writing import Encoded, Style, encoder_for, writing
 from ..tables._decryptor import Decryptor, job_of, respelled
 from ._causes import likely_causes
 from ._plan import Plan, Task
+from ._settings import Settings
+from ._summary import Summary
 
-#: Batches that may wait between two threads. This is what bounds memory.
-_QUEUE_LENGTH = 2
 _SAMPLE_ROWS = 1000
+#: What one input can cause. Anything else ends the run.
+_INPUT_ERRORS = (OSError, TypeError, ValueError, NotImplementedError, Unwritable)
 
 #: Takes the share of the run that is done, and the rows so far.
 Progress = Callable[[float, int], object]
 
 
-@dataclass
-class Summary:
-    """What a run wrote."""
+class _Done(NamedTuple):
+    """A batch that is ready to be written."""
 
-    authenticated: bool
-    files: int = 0
-    counts: collections.Counter[Status] = field(default_factory=collections.Counter)
-    #: The likely causes, if rows failed alike.
-    diagnosis: str | None = None
+    encoded: Encoded
+    counts: dict[Status, int]
+    sample: pa.RecordBatch
+    share: float
 
-    @property
-    def rows(self) -> int:
-        return self.counts.total()
 
-    @property
-    def failed(self) -> int:
-        return self.rows - self.counts[Status.OK]
+class _Refusal(Exception):
+    """Why an input gets no output."""
+
+
+class _File:
+    """An input on its way through the workers."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.refused = task, False
+        self.reader: Reader | None = None
+
+    def open(self, decryptor: Decryptor, settings: Settings, workers: int) -> None:
+        job, target = job_of(decryptor), self.task.target.format
+        request = Request(
+            list(job.columns),
+            telltale=job.options.payload,
+            target=target.kind,
+            as_written=target.kind == "json" or not settings.spreadsheet_safe,
+            reserved=[field.name for field in job.added],
+            text_encoding=settings.text_encoding,
+            quoting=settings.quoting,
+            workers=workers,
+        )
+        self.reader = Reader(self.task.source, request)
+        source = self.reader.source
+        self.view = respelled(decryptor, source.names)
+        with self._naming_the_input():
+            schema = self.view.schema(source.schema)
+        read = list(source.names.values())
+        style = Style(settings.spreadsheet_safe, read, len(job.added), source.origin)
+        self.encoder = encoder_for(target, schema, style)
+
+    def work(self, piece: Piece) -> Iterator[_Done | _Refusal]:
+        """Runs ahead by a bounded size. The rest of a piece that swells is left to the caller."""
+        results, ready, size = self._results(piece), [], 0
+        for result in results:
+            ready.append(result)
+            size += result.encoded.nbytes if isinstance(result, _Done) else 0
+            if size > BATCH_BYTES:
+                break
+        return itertools.chain(ready, results)
+
+    def _results(self, piece: Piece) -> Iterator[_Done | _Refusal]:
+        try:
+            for rows in piece.parse():
+                yield self._decrypted(rows, piece.share)
+        except _INPUT_ERRORS as error:
+            yield self.refusal(error)
+
+    def _decrypted(self, rows: Rows, share: float) -> _Done:
+        with self._naming_the_input():
+            result = self.view(rows.batch)
+        statuses = np.bincount(result.columns[-1].indices.to_numpy())  # type: ignore[attr-defined]
+        counts = {Status(code): n for code, n in enumerate(statuses.tolist()) if n}
+        encoded = self.encoder.encode(rows._replace(batch=result))
+        return _Done(encoded, counts, rows.batch.slice(0, _SAMPLE_ROWS), share)
+
+    @contextlib.contextmanager
+    def _naming_the_input(self) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            raise ValueError(Message("{}: {}", self.task.source, message_of(error))) from None
+
+    def refusal(self, error: Exception) -> _Refusal:
+        if isinstance(error, pa.ArrowException):  # whose message may quote a value
+            problem = "cannot hold one of its columns, or the input is damaged"
+            return _Refusal(f"{self.task.source}: {self.task.target} {problem}")
+        if not isinstance(error, Unwritable):
+            return _Refusal(message_of(error))
+        return _Refusal(
+            f"{self.task.source}: {self.task.target} cannot hold the column "
+            f"{quoted(error.column)}, since {error.reason}. Keep the input's format, or convert "
+            "the column first"
+        )
+
+
+_Step = tuple[_File, Iterable[_Done | _Refusal]]
 
 
 def decrypt_files(
-    decryptor: Decryptor,
-    plan: Plan,
-    *,
-    spreadsheet_safe: bool = False,
-    progress: Progress = lambda share, rows: None,
+    decryptor: Decryptor, plan: Plan, settings: Settings, progress: Progress
 ) -> Summary:
     job = job_of(decryptor)
-    summary = Summary(job.scheme.authenticates)
-    first: tuple[Decryptor, pa.RecordBatch] | None = None
-    total, done = sum(task.size for task in plan.tasks) or 1, 0
-    for task in plan.tasks:
-        with (
-            open_table(task.source, list(job.columns)) as reader,
-            _reading_ahead(reader) as batches,
-            _writing(
-                view := respelled(decryptor, reader.names),
-                reader,
-                task,
-                plan.overwrite,
-                spreadsheet_safe,
-            ) as write,
-        ):
-            for batch, share in batches:
-                write(result := view(batch))
-                summary.counts.update(
-                    _count(np.asarray(result.columns[-1].indices))  # type: ignore[attr-defined]
-                )
-                if first is None and batch.num_rows:
-                    first = view, batch.slice(0, _SAMPLE_ROWS)
-                progress((done + share * task.size) / total, summary.rows)
-        done += task.size
-        summary.files += 1
-    if first is not None and summary.failed:
-        summary.diagnosis = likely_causes(job, job_of(first[0]).batch(first[1]), summary.counts)
+    workers = settings.workers or thread_limit(job.options.threads) or usable_cpus()
+    run = _Run(plan, settings, Summary(job.scheme.authenticates), progress)
+    steps = (step for task in plan.tasks for step in _steps(task, decryptor, settings, workers))
+    with contextlib.closing(in_order(steps, workers)) as results:
+        for file, own in itertools.groupby(results, lambda result: result[0]):
+            run.take(file, (done for _, some in own for done in some))
+    summary = run.summary
+    if run.sample is not None and summary.failed:
+        view, rows = run.sample
+        summary.diagnosis = likely_causes(job, job_of(view).batch(rows), summary.counts)
     return summary
 
 
-def _count(statuses: NDArray[np.uint8]) -> dict[Status, int]:
-    return {Status(code): n for code, n in enumerate(np.bincount(statuses).tolist()) if n}
+def _steps(
+    task: Task, decryptor: Decryptor, settings: Settings, workers: int
+) -> Iterator[Callable[[], _Step]]:
+    """At least one, so that a file without rows gets its turn too."""
+    file = _File(task)
 
+    def step(piece: Piece) -> _Step:
+        return file, file.work(piece)
 
-@contextlib.contextmanager
-def _helper_thread() -> Iterator[ThreadPoolExecutor]:
-    thread = ThreadPoolExecutor(1, "ltbulk")
+    def last(*outcome: _Refusal) -> Callable[[], _Step]:
+        return lambda: (file, outcome)
+
     try:
-        yield thread
-    finally:
-        thread.shutdown(cancel_futures=True)
-
-
-@contextlib.contextmanager
-def _reading_ahead(reader: Reader) -> Iterator[Iterable[tuple[pa.RecordBatch, float]]]:
-    """The batches, each with the share of the file that had been read by then."""
-    batches = ((batch, reader.progress()) for batch in reader)
-
-    def take() -> tuple[pa.RecordBatch, float] | None:
-        waiting.append(thread.submit(next, batches, None))
-        return waiting.popleft().result()
-
-    with _helper_thread() as thread:
-        waiting = collections.deque(
-            thread.submit(next, batches, None) for _ in range(_QUEUE_LENGTH)
-        )
-        yield iter(take, None)
-
-
-@contextlib.contextmanager
-def _writing(
-    view: Decryptor, reader: Reader, task: Task, overwrite: bool, spreadsheet_safe: bool
-) -> Iterator[Write]:
-    """Gives a function that queues a batch. A failure to write surfaces in a later call."""
+        file.open(decryptor, settings, workers)
+    except _INPUT_ERRORS as error:
+        yield last(file.refusal(error))
+        return
+    # Not before a file has shown that the options fit, and with no excuse if it fails.
+    job_of(decryptor).scheme.load()
+    assert file.reader is not None
     try:
-        schema = view.schema(reader.schema)
-    except (TypeError, ValueError) as error:
-        raise ValueError(Message("{}: {}", task.source, message_of(error))) from None
-    job = job_of(view)
-    job.scheme.load()
-    if task.target.is_local:
-        atomic.make_folder(os.path.dirname(task.target.path))
-    style = Style(spreadsheet_safe, list(reader.names.values()), [job.added[-1].name])
-    waiting: collections.deque[Future[object]] = collections.deque()
+        piece = None
+        for piece in itertools.takewhile(lambda _: not file.refused, file.reader.pieces()):
+            yield functools.partial(step, piece)
+        if piece is None:
+            yield last()
+    except _INPUT_ERRORS as error:
+        yield last(file.refusal(error))
 
-    def queue(batch: pa.RecordBatch) -> None:
-        waiting.append(thread.submit(write, batch))
-        if len(waiting) > _QUEUE_LENGTH:
-            waiting.popleft().result()
 
-    with (
-        create_table(task.target, schema, style, overwrite=overwrite) as write,
-        _helper_thread() as thread,
-    ):
-        yield queue
-        for future in waiting:
-            future.result()
+class _Run:
+    """Writes the files one after another, and keeps count."""
+
+    def __init__(
+        self, plan: Plan, settings: Settings, summary: Summary, progress: Progress
+    ) -> None:
+        self.summary, self._overwrite, self._progress = summary, settings.overwrite, progress
+        self.sample: tuple[Decryptor, pa.RecordBatch] | None = None
+        self._total, self._done = sum(task.size for task in plan.tasks) or 1, 0
+        self._goes_on = plan.is_folder
+
+    def take(self, file: _File, results: Iterator[_Done | _Refusal]) -> None:
+        try:
+            self._write(file, results)
+        except _Refusal as refusal:
+            file.refused = True
+            if not self._goes_on:
+                raise ValueError(message_of(refusal)) from None
+            self.summary.unreadable[str(file.task.source)] = message_of(refusal)
+        self._done += file.task.size
+
+    def _write(self, file: _File, results: Iterator[_Done | _Refusal]) -> None:
+        task, counts, sample = file.task, collections.Counter[Status](), None
+        if isinstance(first := next(results, None), _Refusal):
+            raise first
+        if task.target.is_local:
+            atomic.make_folder(task.target.parent().path)
+        with writing(task.target, file.encoder, self._overwrite):
+            for done in itertools.chain([first] if first else [], results):
+                if isinstance(done, _Refusal):
+                    raise done
+                file.encoder.write(done.encoded)
+                counts.update(done.counts)
+                sample = sample or (file.view, done.sample)
+                share = (self._done + done.share * task.size) / self._total
+                self._progress(share, self.summary.rows + counts.total())
+        assert file.reader is not None
+        file.reader.close()
+        self.sample = self.sample or sample
+        self.summary.files += 1
+        self.summary.counts.update(counts)
+        self.summary.title_lines += file.reader.source.title_lines

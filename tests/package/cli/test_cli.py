@@ -7,14 +7,14 @@ import json
 import shlex
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from command import KEYS, OPTIONS, contents, plaintext, run, write_keys, write_telemetry
 
 import ltbulk
 from ltbulk._formats.locations import locate
-from ltbulk._formats.reading import open_table
+from ltbulk._formats.reading import read_table
+from ltbulk._formats.request import Request
 from ltbulk.tables import Decryptor
 
 
@@ -27,8 +27,7 @@ def decrypt(tmp_path, monkeypatch, capsys):
 
 
 def read(path):
-    with open_table(locate(path), ["status"]) as reader:
-        return pa.Table.from_batches(reader, reader.schema).to_pydict()
+    return read_table(locate(path), Request(["status"], target="arrow")).table.to_pydict()
 
 
 @pytest.mark.parametrize("extension", ["parquet", "arrow", "csv", "tsv", "jsonl", "jsonl.gz"])
@@ -64,6 +63,7 @@ def test_json_summary(decrypt):
     summary = json.loads(decrypt("in.csv", "out.csv", "--json", "--backend", "portable").out)
     assert summary.pop("seconds") >= 0
     assert summary.pop("by_status") == {"ok": 3, "bad_tag": 2}
+    assert summary.pop("skipped") == summary.pop("unreadable") == []
     assert summary == {"files": 1, "rows": 5, "failed": 2, "backend": "portable"}
 
 

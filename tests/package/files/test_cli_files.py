@@ -107,11 +107,17 @@ def test_the_output_may_not_harm_or_join_the_input(decrypt, tmp_path, words, opt
     assert "the input" in err or "the key file" in err
 
 
-def test_a_damaged_file_stops_the_run_and_keeps_those_before_it(decrypt, tmp_path):
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_folder_goes_on_past_files_that_it_cannot_read(decrypt, tmp_path, workers):
     Path("in/c.parquet").write_bytes(b"PAR1 and no more")
-    code, _, err = decrypt("in", "out")
-    assert (code, sorted(contents(tmp_path / "out"))) == (2, NAMES[:2])
-    assert "c.parquet" in err
+    late = write_telemetry(Path("in/a.csv"), 40_000)
+    late.write_text(late.read_text() + "cut,short")
+    code, out, err = decrypt("in", "out", "--json", "--workers", workers)
+    assert (code, sorted(contents(tmp_path / "out"))) == (2, NAMES)
+    summary = json.loads(out)
+    assert (summary["unreadable"], summary["rows"]) == (["in/a.csv", "in/c.parquet"], 6)
+    assert "in/a.csv, line 40002: " in err
+    assert "c.parquet: this is not" in err
 
 
 @needs_posix

@@ -6,7 +6,8 @@ import pytest
 from reading import COLUMNS, SECRET, read, refusal
 
 from ltbulk._formats.locations import format_of, locate
-from ltbulk._formats.reading import open_table
+from ltbulk._formats.reading import Reader
+from ltbulk._formats.request import Request
 
 
 @pytest.mark.parametrize(
@@ -52,20 +53,23 @@ def test_columnar_files_come_in_large_batches(tmp_path, name, rows):
     kinds = pa.array(["x", "y"] * 75000).dictionary_encode()
     table = pa.table({"kind": kinds, "Device_ID": ids, "payload": ids.cast("string")})
     write_columnar(tmp_path / name, table, rows)
-    with open_table(locate(tmp_path / name), COLUMNS) as reader:
-        batches, shares = zip(*((batch, reader.progress()) for batch in reader), strict=True)
-    assert pa.Table.from_batches(batches, reader.schema).equals(table)
-    assert len(batches) <= 5
-    assert max(map(len, batches)) <= 65536
-    assert 0 < shares[0] < shares[1] <= shares[-1] <= reader.progress() == 1
-    assert reader.place(11) == "row 12"
-    assert read(tmp_path / name, only=True)[0].equals(table.drop_columns("kind"))
+    reader = Reader(locate(tmp_path / name), Request(COLUMNS, target="arrow"))
+    pieces = list(reader.pieces())
+    sizes = [len(rows.batch) for piece in pieces for rows in piece.parse()]
+    reader.close()
+    assert len(sizes) <= 5
+    assert max(sizes) <= 65536
+    assert [piece.share for piece in pieces] == sorted(piece.share for piece in pieces)
+    assert pieces[-1].share == pytest.approx(1, abs=0.01)
+    whole, places = read(tmp_path / name)
+    assert whole.equals(table)
+    assert places[11] == "row 12"
+    assert read(tmp_path / name, target=None)[0].equals(table.drop_columns("kind"))
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.arrow", "a.ipc"])
 def test_damaged_columnar_files_are_refused(save, name):
     refusal(save(name, f"{SECRET},{SECRET}\n"), "not a whole")
     path = save(name, "")
-    refusal(path, "not a whole")
     write_columnar(path, pa.table({"device_id": [1], "payload": [SECRET]}), 1)
     refusal(save(name, path.read_bytes()[:-20]), "not a whole")

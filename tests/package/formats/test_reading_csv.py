@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from reading import COLUMNS, SECRET, read, refusal, rows_of
 
 from ltbulk._formats.locations import locate
-from ltbulk._formats.reading import open_table
+from ltbulk._formats.reading import read_table
+from ltbulk._formats.request import Request
 
 CLEAN = "device_id,payload,note\n0012,12E3,1.50\nb,00ff,NA\nc,,é\n"
 ROWS = [("0012", "12E3", "1.50"), ("b", "00ff", "NA"), ("c", "", "é")]
@@ -49,14 +50,14 @@ def test_saved_forms_give_the_same_rows(save, name, form):
 def test_gzip_may_have_several_members(save):
     packed = gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode())
     assert rows_of(read(save("a.csv.gz", packed))[0]) == ROWS
-    refusal(save("a.csv.gz", packed[:-12]), "not a whole gzipped CSV file")
+    refusal(save("a.csv.gz", packed[:-12]), "not a whole gzip CSV file")
 
 
 def test_names_match_exactly_first(save):
     path = save("a.csv", "Payload,payload,Device Id,other\n1,2,3,4\n")
-    with open_table(locate(path), COLUMNS, only=True, optional=["OTHER", "absent"]) as reader:
-        assert reader.names == {"device_id": "Device Id", "payload": "payload", "OTHER": "other"}
-        assert reader.schema.names == ["payload", "Device Id", "other"]
+    table, names, _ = read_table(locate(path), Request(COLUMNS, ["OTHER", "absent"]))
+    assert names == {"device_id": "Device Id", "payload": "payload", "OTHER": "other"}
+    assert table.column_names == ["payload", "Device Id", "other"]
     refusal(path, "ambiguous.*'Payload' or 'payload'", columns=["PAYLOAD"])
     refusal(save("a.csv", "device_id,payload,payload\n"), "ambiguous")
 
@@ -96,8 +97,11 @@ def test_broken_rows_are_refused_with_their_line(save, body, match):
 
 
 def test_a_late_value_in_a_padding_column_is_not_dropped(save):
-    path = save("a.csv", "device_id,payload,\n" + "a,b,\n" * 50 + "a,b,c\n")
-    refusal(path, "line 52: column 3 has a value but no name", block_bytes=64)
+    def rows(count):
+        return save("a.csv", "device_id,payload,\n" + f"a,{'b' * 997},\n" * count + "a,b,c\n")
+
+    assert read(rows(4000))[0]["column_3"][-1].as_py() == "c"
+    refusal(rows(7000), "line 7002: column 3 has a value but no name")
 
 
 def test_a_first_cell_may_start_with_a_line_break(save):
@@ -107,13 +111,16 @@ def test_a_first_cell_may_start_with_a_line_break(save):
 def test_files_without_rows(save):
     assert read(save("a.csv", "device_id,payload"))[0].shape == (0, 2)
     assert read(save("a.jsonl", "\n"))[0].shape == (0, 2)
-    refusal(save("a.csv", ""), "empty")
+    for name in ("a.csv", "a.csv.gz", "a.parquet", "a.arrow", "a.json"):
+        assert read(save(name, ""))[0].shape == (0, 2)
+    assert read(save("a.csv", "\ufeff\n,,\n"))[0].shape == (0, 2)
+    assert read(save("a.json", " [\n] "))[0].shape == (0, 2)
 
 
 def test_limits(save):
     long = "0" * ((16 << 20) + 1)
     refusal(save("a.csv", f"device_id,payload\na,b\n{long}\n"), "line 3: .* limit of 16 MiB")
-    refusal(save("a.jsonl", long), "line 1: .* limit of 16 MiB")
+    refusal(save("a.jsonl", f'{{"a":"{long}"}}'), "line 1: .* limit of 16 MiB")
     tall = 'device_id,payload\na,"' + f"{long[:999]}\n" * 17000
     refusal(save("a.csv", tall), "line 2: .* limit of 16 MiB")
     refusal(save("a.csv", "device_id,payload" + "," * 20000), "limit of 16,384 columns")

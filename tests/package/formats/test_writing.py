@@ -15,6 +15,7 @@ import pytest
 
 from ltbulk._formats import atomic
 from ltbulk._formats.locations import locate
+from ltbulk._formats.source import Unwritable
 from ltbulk._formats.writing import Style, create_table
 
 EXTENSIONS = ["parquet", "arrow", "csv", "tsv", "jsonl", "csv.gz", "tsv.gz", "jsonl.gz"]
@@ -77,7 +78,7 @@ TYPED = [
     (pa.array([True]), True, "true"),
     (pa.array([1e20]), 1e20, "1e+20"),
     (pa.array([0.1], pa.float32()), 0.1, "0.1"),
-    (pa.array([float("nan")]), None, "nan"),
+    (pa.array([float("-inf")]), float("-inf"), "-inf"),
     (pa.array([decimal.Decimal("1.50")]), 1.5, "1.50"),
     (pa.array([datetime.date(2024, 2, 1)]), "2024-02-01", "2024-02-01"),
     (pa.array([1], pa.timestamp("s")), "1970-01-01 00:00:01", "1970-01-01 00:00:01"),
@@ -127,7 +128,7 @@ def test_parquet_is_compressed_and_keeps_bytes_out_of_its_footer(tmp_path):
     )
     assert pq.read_table(path).to_pylist() == batch.to_pylist() * 2
     metadata = pq.read_metadata(path)
-    assert metadata.num_row_groups == 1
+    assert metadata.num_row_groups == 2
     columns = [metadata.row_group(0).column(i) for i in range(4)]
     assert [c.compression for c in columns] == ["SNAPPY", "UNCOMPRESSED", "SNAPPY", "SNAPPY"]
     assert [c.is_stats_set for c in columns] == [True, False, False, True]
@@ -139,7 +140,7 @@ def test_arrow_takes_dictionaries_that_change(tmp_path):
         lists = pa.ListArray.from_arrays([0, 1], words)
         return pa.record_batch({"word": words, "list": lists, "status": status})
 
-    style = Style(fixed_dictionaries=["status"])
+    style = Style(added=1)
     path = write(tmp_path / "t.arrow", batch("a"), batch("b"), style=style)
     table = pa.ipc.open_file(path.read_bytes()).read_all()
     assert table.to_pydict() == {"word": ["a", "b"], "list": [["a"], ["b"]], "status": ["ok"] * 2}
@@ -149,7 +150,7 @@ def test_arrow_takes_dictionaries_that_change(tmp_path):
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.parquet"])
 def test_a_type_that_the_format_lacks_is_refused(tmp_path, name):
     batch = pa.record_batch({"v": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
-    with pytest.raises(ValueError, match="cannot hold"):
+    with pytest.raises(Unwritable):
         write(tmp_path / name, batch)
     assert os.listdir(tmp_path) == []
 

@@ -1,31 +1,34 @@
 """``ltbulk decrypt``."""
 
 import argparse
+import dataclasses
 import json
 import re
 import time
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._arrays.backends import choose_backend
 from ..._arrow import require_pyarrow
 from ..._base.errors import Status
+from ..._base.message import Message
 from .._messages import say
-from .._parser import Parser
+from .._parser import Parser, whole_number
 from .options import add_job_options, job_keywords
 from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ...files._plan import Plan
-    from ...files._run import Summary
+    from ...files._summary import Summary
 
 _MOST_FILES_LISTED = 10
 
 _DESCRIPTION = """\
 Decrypt a table of telemetry, or a folder of them, with a table of device keys.
 Every row comes out once, in order, with plaintext, fields and status added.
-Formats go by extension: .parquet, .arrow, .csv, .tsv and .jsonl, the last three
-also with .gz, on disk or at s3://bucket/path."""
+Formats go by extension: .parquet, .arrow, .csv, .tsv, .jsonl and .json, the text
+ones also with .gz, .zst, .bz2 or .lz4, on disk or at s3://bucket/path."""
 
 _EPILOG = """\
 PARTS are joined with commas:
@@ -45,9 +48,17 @@ examples:
 exit codes:
   0    done, and no more than --max-failures rows failed
   1    done and written in full, but more rows failed
-  2    could not run; no partial file is left
+  2    could not run, or could not read every file; no partial file is left
   130  interrupted
+  141  the reader of standard output left
 """
+
+_FILE_OPTIONS = [
+    ("--input-format", "EXT", "such as jsonl.gz, for a file or a folder's files without one"),
+    ("--output-format", "EXT", "such as parquet; a folder's outputs are renamed to suit"),
+    ("--text-encoding", "CODEC", "of text input, such as cp1252 (default: UTF-8, -16 or -32)"),
+    ("--quoting", "double|backslash|none", "of CSV input (default: double, unless ambiguous)"),
+]
 
 _UNAUTHENTICATED = "no tag was checked, so a wrong key or cipher gives ok too; look at the values"
 _MEANINGS = {
@@ -91,6 +102,14 @@ def add(parser: Parser) -> None:
     command.add_argument("output", metavar="OUTPUT", help="a file for a file, else a folder")
     add_job_options(command)
     group = command.add_argument_group("files and reporting")
+    for flag, form, text in _FILE_OPTIONS:
+        group.add_argument(flag, metavar=form, help=text)
+    group.add_argument(
+        "--workers",
+        type=whole_number(1),
+        metavar="N",
+        help="batches to work on at once (default: as --threads)",
+    )
     existing = group.add_mutually_exclusive_group()
     existing.add_argument("--overwrite", action="store_true", help="replace existing output")
     existing.add_argument("--resume", action="store_true", help="skip files that are finished")
@@ -114,34 +133,43 @@ def _run(arguments: argparse.Namespace) -> int:
     from ..._formats.locations import locate
     from ...files._plan import plan
     from ...files._run import decrypt_files
+    from ...files._settings import Settings
     from ...tables import Decryptor
 
     start = time.perf_counter()
     job = Decryptor(**job_keywords(arguments))
     backend = choose_backend(arguments.backend)
     source, target, key_file = map(locate, (arguments.input, arguments.output, arguments.keys))
-    work = plan(source, target, key_file, overwrite=arguments.overwrite, resume=arguments.resume)
+    names = [field.name for field in dataclasses.fields(Settings)]
+    settings = Settings(**{name: getattr(arguments, name) for name in names})
+    work = plan(source, target, key_file, settings)
     _report_plan(work)
     with progress_bar() as progress:
-        summary = decrypt_files(
-            job, work, spreadsheet_safe=arguments.spreadsheet_safe, progress=progress
-        )
+        summary = decrypt_files(job, work, settings, progress)
     seconds = time.perf_counter() - start
 
     _report_summary(summary, seconds, backend)
     if arguments.json:
-        print(_as_json(summary, seconds, backend))
+        print(_as_json(work, summary, seconds, backend))
+    if summary.unreadable:
+        _say_some([Message("ltbulk: error: {}", text) for text in summary.unreadable.values()])
+        say(f"Could not read {_counted(len(summary.unreadable), 'file')}, with no output written")
+        return 2
     if arguments.max_failures.covers(summary.failed, summary.rows):
         return 0
     say("More rows failed than --max-failures allows. The output is complete all the same.")
     return 1
 
 
+def _say_some(lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_FILES_LISTED]:
+        say(line)
+    if len(lines) > _MOST_FILES_LISTED:
+        say(Message("... and {:,} more, which {json} lists", len(lines) - _MOST_FILES_LISTED))
+
+
 def _report_plan(work: "Plan") -> None:
-    for file, reason in work.left_out[:_MOST_FILES_LISTED]:
-        say(f"Leaving out {file}: {reason}")
-    if len(work.left_out) > _MOST_FILES_LISTED:
-        say(f"Leaving out {len(work.left_out) - _MOST_FILES_LISTED:,} more")
+    _say_some([Message("Leaving out {}: {}", *item) for item in work.skipped.items()])
     if work.finished:
         say(f"Keeping {_counted(work.finished, 'finished file')}, not counted below")
 
@@ -153,6 +181,8 @@ def _report_summary(summary: "Summary", seconds: float, backend: str) -> None:
     meanings = _MEANINGS if summary.authenticated else _MEANINGS | {Status.OK: _UNAUTHENTICATED}
     for status, count in sorted(summary.counts.items()):
         say(f"  {status.name.lower():14}{count:{width},}  {meanings.get(status, '')}".rstrip())
+    if summary.title_lines:
+        say(f"Skipped {_counted(summary.title_lines, 'line')} above a header, taken for a title")
     if summary.diagnosis:
         say(summary.diagnosis)
 
@@ -161,13 +191,15 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _as_json(summary: "Summary", seconds: float, backend: str) -> str:
+def _as_json(work: "Plan", summary: "Summary", seconds: float, backend: str) -> str:
     return json.dumps(
         {
             "files": summary.files,
             "rows": summary.rows,
             "failed": summary.failed,
             "by_status": {status.name.lower(): n for status, n in sorted(summary.counts.items())},
+            "skipped": list(work.skipped),
+            "unreadable": list(summary.unreadable),
             "seconds": round(seconds, 4),
             "backend": backend,
         }

@@ -1,21 +1,34 @@
-"""Finds the requested columns among a file's own, and names them safely in messages."""
+"""What a caller wants of a table. Finds its columns, and names them safely in messages."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._base.describe import is_name, quoted
 
+QUOTINGS = ("double", "backslash", "none")
 _MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
 class Request:
-    """The columns that a caller needs, and whether the others may be dropped."""
-
     required: Sequence[str]
     optional: Sequence[str] = ()
-    only: bool = False
+    #: The required column of hex or base64, by which a line of CSV is known for a row.
+    telltale: str | None = None
+    #: The kind of file that the rows are bound for. With None, other columns are not read.
+    target: str | None = None
+    #: Whether a row's own text may go there, if it is of that kind.
+    as_written: bool = False
+    #: The columns that will be added.
+    reserved: Sequence[str] = ()
+    text_encoding: str | None = None
+    quoting: str | None = None
+    workers: int = 1
+
+    @property
+    def only(self) -> bool:
+        return self.target is None
 
     def count_in(self, header: Iterable[str]) -> int:
         """How many of the required columns `header` has."""
@@ -47,7 +60,11 @@ class Request:
             )
         return names
 
-    def kept(self, header: Sequence[str], names: dict[str, str]) -> list[int]:
+    def may_mean(self, own: str) -> bool:
+        """Whether a column of this name could be one of those requested."""
+        return _plain(own) in map(_plain, (*self.required, *self.optional))
+
+    def kept(self, header: Sequence[str], names: Mapping[str, str]) -> list[int]:
         """The positions of the columns to read."""
         return [at for at, own in enumerate(header) if not self.only or own in names.values()]
 

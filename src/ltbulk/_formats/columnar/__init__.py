@@ -1,0 +1,1 @@
+"""Parquet and Arrow IPC, whose columns come with their types."""

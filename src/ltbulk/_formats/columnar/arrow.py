@@ -1,0 +1,84 @@
+"""Arrow IPC. It is read as a file or a stream, since both go by these extensions."""
+
+import functools
+from collections.abc import Collection, Iterator
+
+import pyarrow as pa
+
+from ..._arrow import DataType, Field
+from ..atomic import Sink
+from ..locations import Location
+from ..request import Request
+from ..source import Piece, Rows, Source
+from ..stores import bytes_at
+from .batches import bounded, conformed, joined, retyped, without_dictionary, without_views
+
+
+class ArrowSource(Source):
+    def __init__(self, location: Location, file: pa.NativeFile, request: Request) -> None:
+        self._file, self._share = file, 0.0
+        self._is_stream = bytes_at(file, 0, 6) != b"ARROW1"
+        file.seek(0)
+        self._reader = (pa.ipc.open_stream if self._is_stream else pa.ipc.open_file)(file)
+        stored = self._reader.schema
+        self.names = request.match(stored.names, location)
+        self._kept = request.kept(stored.names, self.names)
+        fields = (retyped(stored.field(at), _with_usable_dictionary) for at in self._kept)
+        self.schema = pa.schema(fields, stored.metadata)
+
+    def pieces(self) -> Iterator[Piece]:
+        first_row = 0
+        for batch in joined(self._slices()):
+            yield Piece(functools.partial(iter, [Rows(batch)]), self._share, first_row)
+            first_row += len(batch)
+
+    def _slices(self) -> Iterator[pa.RecordBatch]:
+        for stored, share in self._stored():
+            batch, step = stored.select(self._kept), (share - self._share) / max(len(stored), 1)
+            # Offsets come straight from the file, and nothing else checks them.
+            batch.validate(full=True)
+            for part in bounded(conformed(batch, self.schema)):
+                yield part
+                self._share += step * len(part)
+
+    def _stored(self) -> Iterator[tuple[pa.RecordBatch, float]]:
+        if self._is_stream:
+            for batch in self._reader:
+                yield batch, self._file.tell() / self._file.size()
+        else:
+            count = self._reader.num_record_batches
+            for at in range(count):
+                yield self._reader.get_batch(at), (at + 1) / count
+
+
+def _with_usable_dictionary(kind: DataType) -> DataType:
+    """pyarrow can do little with a dictionary of views, which is what Polars writes."""
+    return without_views(kind) if pa.types.is_dictionary(kind) else kind
+
+
+class ArrowEncoder:
+    def __init__(self, schema: pa.Schema, fixed_dictionaries: Collection[str]) -> None:
+        # An IPC file has one dictionary for a column, and each batch may bring another.
+        fields = [own if own.name in fixed_dictionaries else _plain(own) for own in schema]
+        self._schema = pa.schema(fields).with_metadata(schema.metadata or {})
+        self._unshared = pa.schema([retyped(field, without_views) for field in fields])
+
+    def encode(self, rows: Rows) -> pa.RecordBatch:
+        # A slice of views would take along the bytes of every row of its stored batch.
+        return conformed(conformed(rows.batch, self._unshared), self._schema)
+
+    def start(self, sink: Sink) -> None:
+        self._writer = pa.ipc.new_file(sink, self._schema)
+
+    def write(self, encoded: pa.RecordBatch) -> None:
+        self._writer.write_batch(encoded)
+
+    def finish(self) -> None:
+        self._writer.close()
+
+
+def _plain(field: Field) -> Field:
+    """Polars marks its Categorical and Enum in the metadata, which would no longer be true."""
+    plain = retyped(field, without_dictionary)
+    kept = {key: value for key, value in (field.metadata or {}).items() if key[:4] != b"_PL_"}
+    return plain if plain == field else plain.with_metadata(kept)  # type: ignore[arg-type]

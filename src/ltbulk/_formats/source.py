@@ -1,0 +1,76 @@
+"""What the reader of each format gives."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from .._arrow import Column
+from .columnar.thrift import Struct
+
+BATCH_ROWS = 1 << 16
+BATCH_BYTES = 32 << 20
+
+
+class Unwritable(Exception):
+    """A column that the output's format cannot hold."""
+
+    def __init__(self, column: str, reason: str) -> None:
+        super().__init__()
+        self.column, self.reason = column, reason
+
+
+class Rows(NamedTuple):
+    """A batch of a file. A column of text or bytes may come dictionary-encoded."""
+
+    batch: pa.RecordBatch
+    #: Each row's line in a text file.
+    lines: NDArray[np.int64] | None = None
+    #: Each row's own text, up to where new columns go. `batch` then has the named columns alone.
+    own_text: Column | None = None
+
+
+class Piece(NamedTuple):
+    """A part of a file that any thread can parse, whatever became of the others."""
+
+    parse: Callable[[], Iterator[Rows]]
+    #: The share of the file up to its end.
+    share: float
+    #: In a columnar file, the rows before it.
+    first_row: int = 0
+
+
+class Origin(NamedTuple):
+    """What a writer must know about the input, and its Arrow schema does not tell."""
+
+    #: Whether an empty cell may as well be a null.
+    is_csv: bool = False
+    #: Parquet's own description of the columns.
+    parquet_elements: tuple[Struct, ...] = ()
+
+
+class Source:
+    """An open table. This one has no rows, and only the columns that it must have."""
+
+    #: Each requested column's name in the file.
+    names: Mapping[str, str]
+    schema: pa.Schema
+    origin = Origin()
+    #: The lines above the header that are not blank.
+    title_lines = 0
+
+    def without_rows(self, required: Sequence[str]) -> None:
+        self.names = {name: name for name in required}
+        self.schema = pa.schema([(name, pa.string()) for name in self.names])
+
+    def pieces(self) -> Iterator[Piece]:
+        """Cuts up the file, which takes little time: the work is in parsing each piece."""
+        return iter(())
+
+
+def even_slices(count: int) -> Iterator[slice]:
+    """Batches of equal size, so that a count just over the limit leaves no sliver."""
+    parts = -(-count // BATCH_ROWS)
+    return (slice(count * at // parts, count * (at + 1) // parts) for at in range(parts))

@@ -1,0 +1,193 @@
+"""A text file as blocks of UTF-8, whatever its compression and encoding."""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._base.message import Message
+from ..locations import Location
+from ..request import Request
+from ..source import Rows
+from .spans import CR, LF, Mask, Spans, Text
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+MAX_ROW_BYTES = 16 << 20
+#: Small enough for the CPU's cache.
+BLOCK_BYTES = 2 << 20
+#: A block becomes a row group, which should not be small.
+_BLOCKS_FOR_PARQUET = 4
+
+_PACKED = {b"\x1f\x8b": ".gz", b"\x28\xb5\x2f\xfd": ".zst", b"BZh9": ".bz2", b'\x04"M\x18': ".lz4"}
+# What a codec cannot decode becomes bad UTF-8, which is found later, together with its line.
+codecs.register_error("ltbulk", lambda error: ("\udcff", getattr(error, "end", 0)))
+
+
+class Block(NamedTuple):
+    """Whole rows."""
+
+    text: Text
+    first_line: int
+
+    def lines(self) -> Spans:
+        """Each without its line break."""
+        text = self.text
+        breaks = np.flatnonzero(_line_ends(text))
+        ends = breaks - ((text[breaks] == LF) & (text[breaks - 1] == CR) & (breaks > 0))
+        if len(text) and text[-1] not in (LF, CR):
+            ends = np.append(ends, len(text))
+        starts = np.append(0, breaks + 1)[: len(ends)]
+        return Spans(text, starts, ends, self.first_line + np.arange(len(ends)))
+
+    def line_at(self, place: int) -> int:
+        return self.first_line + int(np.count_nonzero(_line_ends(self.text[:place])))
+
+
+class TextFile:
+    """One pass over a file."""
+
+    def __init__(self, location: Location, file: pa.NativeFile, request: Request) -> None:
+        self._location, self._request = location, request
+        self.block_bytes = BLOCK_BYTES * (_BLOCKS_FOR_PARQUET if request.target == "parquet" else 1)
+        self._size, self._stored = file.size(), _Pass(file)
+        # Large reads, since each is a request to S3.
+        stream: Any = io.BufferedReader(self._stored, min(self._size, 1 << 20))
+        if codec := location.format.codec:
+            stream = pa.CompressedInputStream(stream, codec)  # type: ignore[arg-type]
+        start = stream.read(4)
+        for magic, extension in _PACKED.items():
+            if start.startswith(magic):
+                raise ValueError(
+                    Message(
+                        "{}: the file is compressed. End its name or {input_format} in {}",
+                        location,
+                        extension,
+                    )
+                )
+        self._encoding: str = json.detect_encoding(start)
+        if self._encoding == "utf-8":
+            self._encoding = codecs.lookup(request.text_encoding or "utf-8").name
+        if self._encoding in ("utf-8", "utf-8-sig"):
+            start = start.removeprefix(codecs.BOM_UTF8)
+        else:
+            transcode = _transcoder(self._encoding)
+            start, stream = (
+                transcode(start),
+                pa.TransformInputStream(pa.input_stream(stream), transcode),
+            )
+        self._stream, self._ended = stream, False
+        self._held = Block(np.frombuffer(start, np.uint8), 1)
+
+    def share(self) -> float:
+        return self._stored.position / self._size
+
+    def peek(self, size: int) -> Block:
+        """The next so many bytes. Fewer mean the end of the file."""
+        while len(held := self._held.text) < size and not self._ended:
+            # Arrow's pool reuses its memory, where malloc would fault in fresh pages.
+            room = pa.allocate_buffer(min(size, max(4 * len(held), self._size + 8)))
+            text = np.frombuffer(room, np.uint8)  # type: ignore[call-overload]
+            text[: len(held)] = held
+            count = self._stream.readinto(text[len(held) :])
+            self._ended = not count
+            self._held = Block(text[: len(held) + count], self._held.first_line)
+        return Block(held[:size], self._held.first_line)
+
+    def take(self, size: int) -> Block:
+        held = self._held
+        self._held = Block(held.text[size:], held.line_at(size))
+        return Block(held.text[:size], held.first_line)
+
+    def blocks(self, last_row_end: Callable[[Text], int], advice: str) -> Iterator[Block]:
+        """``last_row_end`` may give an earlier row's end, but 0 only if there is none."""
+        size = self.block_bytes
+        while len(text := self.peek(size).text) == size:
+            # A final CR may be half of a CRLF.
+            unsure = int(text[-1] == CR)
+            if end := last_row_end(text[: size - unsure]):
+                yield self.take(end)
+                size = self.block_bytes
+            elif size <= MAX_ROW_BYTES + unsure:
+                size = min(2 * size, MAX_ROW_BYTES + 1 + unsure)
+            else:
+                problem = f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MiB"
+                raise self.error(self._held.first_line, f"{problem}. {advice}")
+        if len(text):
+            yield self.take(len(text))
+
+    def decoded(self, block: Block) -> Block:
+        """The same block if it is UTF-8. In a key file, other bytes become U+FFFD."""
+        if block.text.max(initial=0) < 0x80:
+            return block
+        try:
+            str(block.text.data, "utf-8")
+        except UnicodeDecodeError as error:
+            place = error.start  # the error holds the file's bytes, so it must not travel on
+        else:
+            return block
+        if not self._request.only:
+            raise self._not_decoded(block.line_at(place))
+        mended = str(block.text.data, "utf-8", "replace").encode()
+        return Block(np.frombuffer(mended, np.uint8), block.first_line)
+
+    def refuse_mended(self, rows: Rows) -> None:
+        """For a block that `decoded` has changed: the columns that are read must not have been."""
+        assert rows.lines is not None
+        for column in rows.batch.columns:
+            if column.type == pa.string():
+                at = pc.index(pc.match_substring(column, "\ufffd"), True).as_py()
+                if at >= 0:
+                    raise self._not_decoded(rows.lines[at])
+
+    def error(self, line: int, problem: str) -> ValueError:
+        return ValueError(Message("{}, line {}: {}", self._location, line, problem))
+
+    def _not_decoded(self, line: int) -> ValueError:
+        name = self._encoding.removesuffix("-sig").upper()
+        other = Message("" if self._request.only else ", give its {text_encoding}, such as cp1252")
+        return self.error(
+            line,
+            Message(
+                "this is not {} text. Save the file as UTF-8 (in a spreadsheet, 'CSV UTF-8'){}, "
+                "or give it the extension of its real format",
+                name,
+                other,
+            ),
+        )
+
+
+class _Pass(io.RawIOBase):
+    """Reads a file from its start without owning it: a decompressor closes what it is given."""
+
+    def __init__(self, file: pa.NativeFile) -> None:
+        self._file, self.position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._file.seek(self.position)
+        count = self._file.readinto(buffer)
+        self.position += count
+        return count
+
+
+def _transcoder(encoding: str) -> Callable[[bytes | pa.Buffer], bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("ltbulk")
+    return lambda data: decoder.decode(bytes(data), not data).encode(errors="surrogatepass")
+
+
+def _line_ends(text: Text) -> Mask:
+    """Marks the last byte of each LF, CRLF or lone CR."""
+    ends: Mask = text == LF
+    if (returns := text == CR).any():
+        returns[:-1] &= ~ends[1:]
+        ends |= returns
+    return ends

@@ -1,0 +1,261 @@
+"""JSON objects: one a line, one after another, or in an array.
+
+On their way to JSON Lines, only the named fields are parsed. For another format the file is read
+twice, first to find every field and its type.
+"""
+
+import bisect
+import contextlib
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from ..._base.in_order import in_order
+from ..locations import Location
+from ..request import Request
+from ..source import BATCH_ROWS, Piece, Rows, Source
+from .file import Block, TextFile
+from .json_scan import MAX_DEPTH, Marks
+from .json_types import MAX_FIELDS, Columns, Kinds, TooManyFields, kinds_in, merged
+from .spans import Spans, Text, as_one_cell, gathered, laid_out, places_of, sizes_of
+
+#: A batch has a cell for each field of each object, however few of them the text mentions.
+_MOST_CELLS = 4 << 20
+_TAIL_BYTES = 1 << 14
+_BETWEEN_OBJECTS = " \t\r\n,;"
+_OPEN, _CLOSE = b"{}"
+_INVALID = "expected one whole JSON object, with each field once. Mend or remove the line"
+_NOTHING = Columns({}, [], [], None)
+
+
+class JsonSource(Source):
+    def __init__(self, location: Location, file: pa.NativeFile, request: Request) -> None:
+        self._location, self._request = location, request
+        self._as_written = request.as_written and request.target == "json"
+        self._reads_all = not (self._as_written or request.only)
+        self._new_pass = functools.partial(TextFile, location, file, request)
+        self._file = self._new_pass()
+        self._shares_lines = False
+        self._kinds, rows, size = self._survey()
+        if not rows:
+            self.without_rows(request.required)
+            self._block_bytes = 0
+            return
+        found = _names_in(self._kinds)
+        self.names = request.match(found, location)
+        self._columns = self._columns_for(self._kinds)
+        self.schema = self._columns.schema
+        full = size * _MOST_CELLS // (rows * self._columns.fields)
+        self._block_bytes = max(min(self._file.block_bytes, full), 1)
+
+    def pieces(self) -> Iterator[Piece]:
+        if self._block_bytes:
+            file = self._new_pass()
+            file.block_bytes = self._block_bytes
+            for block in _blocks(file):
+                yield Piece(functools.partial(self._parse, block), file.share())
+
+    def _survey(self) -> tuple[Kinds, int, int]:
+        """Goes to the end, unless the rows pass as written and it has seen the named fields."""
+        kinds: Kinds = {}
+        rows = size = 0
+        request = self._request
+        usual = self._file.block_bytes
+        if self._as_written:  # a few rows are nearly always enough
+            self._file.block_bytes = min(usual, _TAIL_BYTES)
+        tasks = (functools.partial(self._survey_block, block) for block in _blocks(self._file))
+        workers = request.workers if self._reads_all else 1
+        with contextlib.closing(in_order(tasks, workers)) as results:
+            for found, count, bytes_ in results:
+                kinds, rows, size = merged(kinds, found), rows + count, size + bytes_
+                if self._as_written and request.count_in(_names_in(kinds)) == len(request.required):
+                    break
+                if len(kinds) > MAX_FIELDS:
+                    raise self._too_many_fields()
+                self._file.block_bytes = usual
+        return kinds, rows, size
+
+    def _survey_block(self, block: Block) -> tuple[Kinds, int, int]:
+        objects = self._objects(self._file.decoded(block))
+        kinds, count = self._kinds_in(objects) if len(objects.starts) else ({}, 0)
+        return kinds, count, len(block.text)
+
+    def _kinds_in(self, objects: Spans) -> tuple[Kinds, int]:
+        marks = Marks(objects.whole())
+        if len(marks.outermost()[1]) != len(objects.starts) or len(marks.too_deep()):
+            objects = self._scanned(Block(objects.whole(), objects.lines[0]))
+            self._shares_lines = True
+        try:
+            return kinds_in(marks, self._is_read), len(objects.starts)
+        except TooManyFields:
+            refusal = self._too_many_fields()
+        except ValueError:
+            refusal = self._invalid(objects, _NOTHING)
+        raise refusal
+
+    def _is_read(self, name: str) -> bool:
+        return self._reads_all or self._request.may_mean(name)
+
+    def _columns_for(self, kinds: Kinds) -> Columns:
+        named = list(self.names.values())
+        # A field that would clash with an added one is read too, for the job to refuse.
+        read = [*named, *self._request.reserved]
+        names = [name for name in _names_in(kinds) if self._reads_all or name in read]
+        return Columns(kinds, names, named, self._request.target)
+
+    def _objects(self, block: Block) -> Spans:
+        """Each line, if all look like objects: to parse them will show whether they are."""
+        lines, text = block.lines(), block.text
+        braced = (text[lines.starts] == _OPEN) & (text[lines.ends - 1] == _CLOSE)
+        return lines if braced.all() and not self._shares_lines else self._scanned(block)
+
+    def _scanned(self, block: Block) -> Spans:
+        """The objects, each brought onto one line."""
+        text, marks = block.text, Marks(block.text)
+        starts, ends = marks.outermost()
+        whole = min(len(starts), len(ends))
+        if (starts[:whole] > ends[:whole]).any():  # after a closing bracket too many
+            whole = int(np.argmax(starts[:whole] > ends[:whole]))
+        gap_ends = np.append(starts[:whole], len(text))
+        gaps = gathered(text, np.append(0, ends[:whole]), gap_ends)
+        filled = sizes_of(pc.ascii_ltrim(gaps, _BETWEEN_OBJECTS))
+        strays = (gap_ends - filled)[filled > 0]
+        faults = np.concatenate([strays, starts[text[starts] != _OPEN], marks.breaks_in_strings()])
+        if len(faults):
+            raise self._file.error(block.line_at(faults.min()), _INVALID)
+        if len(deep := marks.too_deep()):
+            problem = f"values are nested more than {MAX_DEPTH} deep"
+            raise self._file.error(block.line_at(deep[0]), problem)
+        lines = block.lines()
+        first, last = (np.searchsorted(lines.starts, at, "right") - 1 for at in (starts, ends - 1))
+        objects = gathered(text, starts, ends)
+        if (first != last).any():
+            objects = pc.replace_substring_regex(objects, r"[ \t]*[\r\n][ \t\r\n]*", " ")
+        return laid_out(objects, lines.lines[first])
+
+    def _parse(self, block: Block) -> Iterator[Rows]:
+        decoded = self._file.decoded(block)
+        for rows in self._rows(self._objects(decoded)):
+            if decoded is not block:
+                self._file.refuse_mended(rows)
+            yield rows
+
+    def _rows(self, objects: Spans) -> Iterator[Rows]:
+        for part in self._parts(objects):
+            table = self._table(part)
+            if table.num_rows != len(part.starts):
+                yield from self._rows(self._scanned(Block(part.whole(), part.lines[0])))
+                continue
+            unclosed = part._replace(ends=part.ends - 1).column() if self._as_written else None
+            yield Rows(table.combine_chunks().to_batches()[0], part.lines, unclosed)
+
+    def _parts(self, objects: Spans) -> Iterator[Spans]:
+        weights = np.ones(len(objects.starts), np.int64)
+        if self._columns.has_objects_in_arrays:
+            braces = places_of(objects.text, _OPEN)
+            weights = np.searchsorted(braces, objects.ends) - np.searchsorted(
+                braces, objects.starts
+            )
+        weights *= self._columns.fields
+        if weights.max(initial=0) > 4 * _MOST_CELLS:
+            raise self._file.error(
+                objects.lines[weights.argmax()],
+                f"the row's objects times the file's fields pass the limit of {4 * _MOST_CELLS:,}",
+            )
+        totals = np.cumsum(np.maximum(weights, _MOST_CELLS // BATCH_ROWS))
+        count = -(-totals.max(initial=0) // _MOST_CELLS)
+        cuts = (np.searchsorted(totals, totals[-1] * at // count, "right") for at in range(count))
+        for first, stop in itertools.pairwise(sorted({*cuts, len(totals)})):
+            yield objects.select(slice(first, stop))
+
+    def _table(self, objects: Spans) -> pa.Table:
+        columns, text = self._columns, objects.whole()
+        if not columns.needs_quotes and (table := self._read_unless_clashing(text)) is not None:
+            return table
+        if self._as_written:  # no survey has seen these rows
+            columns = self._columns_for(merged(self._kinds, self._kinds_in(objects)[0]))
+        if columns.hides_values and _read_prepared(text, _NOTHING) is None:
+            raise self._invalid(objects, _NOTHING)
+        if (table := _read_prepared(text, columns)) is None:
+            raise self._invalid(objects, columns)
+        return table
+
+    def _read_unless_clashing(self, text: Text) -> pa.Table | None:
+        """None too if a row that passes as written may have a field that will be added."""
+        schema = self._columns.schema
+        if not self._as_written or not (reserved := self._request.reserved):
+            return _read(text, schema)
+        names, whole = "|".join(map(re.escape, reserved)), as_one_cell(text)
+        searches = ("null", rf'"({names})"\s*:\s*null')  # the first is far quicker
+        if all(pc.match_substring_regex(whole, pattern)[0].as_py() for pattern in searches):
+            return None
+        # The parser refuses any other value in a field of this type.
+        table = _read(text, pa.schema([*schema, *(pa.field(name, pa.null()) for name in reserved)]))
+        return table if table is None else table.select(schema.names)
+
+    def _invalid(self, objects: Spans, columns: Columns) -> ValueError:
+        at = bisect.bisect_left(
+            range(len(objects.starts) - 1),
+            True,
+            key=lambda at: _read_prepared(objects.select(slice(at + 1)).whole(), columns) is None,
+        )
+        return self._file.error(objects.lines[at], _INVALID)
+
+    def _too_many_fields(self) -> ValueError:
+        return ValueError(
+            f"{self._location}: there are more than the limit of {MAX_FIELDS:,} different "
+            "fields. Rows must share their field names, with the data in the values"
+        )
+
+
+def _names_in(kinds: Kinds) -> list[str]:
+    return [path[0] for path in kinds if len(path) == 1 and path[0] is not None]
+
+
+def _blocks(file: TextFile) -> Iterator[Block]:
+    """Without the brackets of an array that holds them all."""
+    opening = re.match(rb"\s*\[", file.peek(_TAIL_BYTES).text.data)
+    block, is_open = file.take(opening.end() if opening else 0), bool(opening)
+    for block in file.blocks(_last_object_end, "Look for an object that is never closed"):
+        if is_open and (text := block.text.tobytes().rstrip()).endswith(b"]"):
+            block, is_open = Block(block.text[: len(text) - 1], block.first_line), False
+        yield block
+    if is_open:
+        problem = "the array is never closed; the file may have been cut short"
+        raise file.error(block.line_at(len(block.text)), problem)
+
+
+def _last_object_end(text: Text) -> int:
+    tail = max(len(text) - _TAIL_BYTES, 0)
+    # No string holds a line break, and inside an object there would be a comma.
+    if found := re.match(rb"(?s).*\}[ \t]*[\r\n]\s*(?=\{)", text[tail:].data):
+        return tail + found.end()
+    starts, ends = Marks(text).outermost()
+    return int(starts[-1]) if len(starts) > len(ends) else len(text)
+
+
+def _read(text: Text, schema: pa.Schema) -> pa.Table | None:
+    try:
+        return pyarrow.json.read_json(
+            pa.BufferReader(text.data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+    except pa.ArrowInvalid:
+        return None  # its message may quote the text
+
+
+def _read_prepared(text: Text, columns: Columns) -> pa.Table | None:
+    try:
+        table = _read(columns.prepared(text), columns.parsed)
+    except ValueError:  # a bad name
+        return None
+    return (
+        table if table is None or columns.parsed == columns.schema else table.cast(columns.schema)
+    )

@@ -1,0 +1,207 @@
+"""Arrow batches as lines of CSV or JSON, a column at a time.
+
+pyarrow writes no JSON, and its CSV writer quotes every string and refuses bytes and nested values.
+"""
+
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._arrays.text import to_hex
+from ..._arrow import Column, DataType, as_ragged, from_ragged, is_binary
+from ..source import Unwritable
+
+DELIMITERS: dict[str | None, str] = {"csv": ",", "tsv": "\t"}
+
+_TEXT = pa.large_string()
+_JSON_ESCAPES = {c: json.dumps(c)[1:-1] for c in ("\\", '"', *map(chr, range(32)))}
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity"}
+_FORMULA = r"^(\s*[-=+@]|[\t\r])"
+_NEGATIVE_NUMBER = r"^-(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$"
+#: pyarrow knows no summer time after these years, and drops the seconds of offsets before them.
+_ZONED_YEARS = r"^(197[3-9]|19[89]\d|20[012]\d|203[0-6])-"
+
+
+class Csv(NamedTuple):
+    delimiter: str
+    spreadsheet_safe: bool
+    #: Whether an empty value is written "", which tells it from a null.
+    marks_empty: bool
+
+    def header(self, names: list[str]) -> bytes:
+        cells = self._cells(pa.array(names, _TEXT))
+        return (self.delimiter.join(map(str, cells.to_pylist())) + "\n").encode()
+
+    def lines(self, batch: pa.RecordBatch, own_text: Column | None) -> memoryview:
+        """``own_text`` goes before the batch's columns."""
+        *cells, last = _each(self._cells, batch.schema.names, batch.columns)
+        cells = cells if own_text is None else [own_text, *cells]
+        ended = _joined(last, "\n")
+        return _bytes_of(pc.binary_join_element_wise(*cells, ended, _text(self.delimiter)))
+
+    def _cells(self, column: Column) -> Column:
+        column = _unwrapped(column)
+        if isinstance(column, pa.DictionaryArray):
+            return _filled(self._cells(column.dictionary).take(column.indices), "")
+        cells = _json_values(column) if pa.types.is_nested(column.type) else _plain_text(column)
+        if not (is_binary(column.type) or _is_number(column.type)):
+            special = f'"\r\n{self.delimiter}'
+            if self.spreadsheet_safe:
+                cells = _defused(cells)
+                # A spreadsheet may split at any of these, which would start a new cell.
+                special += ",;\t"
+            if _found_in(cells, special):
+                quoted = _joined('"', pc.replace_substring(cells, '"', '""'), '"')
+                cells = pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
+            if self.marks_empty and pc.min(pc.binary_length(cells)).as_py() == 0:
+                cells = pc.if_else(pc.equal(cells, _text("")), _text('""'), cells)
+        return _filled(cells, "")
+
+
+def json_lines(batch: pa.RecordBatch, own_text: Column | None, maybe_empty: bool) -> memoryview:
+    """``own_text`` has each row's object without its closing brace, and the batch more fields."""
+    names = batch.schema.names
+    values = list(_each(_json_values, names, batch.columns))
+    start: list[Column | str] = ["{"] if own_text is None else [own_text, ","]
+    if own_text is not None and maybe_empty:
+        start[1] = pc.if_else(pc.match_substring_regex(own_text, r"^\{\s*$"), _text(""), _text(","))
+    return _bytes_of(_joined(*start, *_members(names, values), "}\n"))
+
+
+def _each(
+    render: Callable[[Column], Column], names: Sequence[str], columns: Sequence[Column]
+) -> Iterator[Column]:
+    for name, column in zip(names, columns, strict=True):
+        try:
+            yield render(column)
+        except pa.ArrowNotImplementedError:
+            raise Unwritable(name, "its type has no text form") from None
+        except OverflowError:
+            raise Unwritable(name, "it has a date or time beyond the calendar") from None
+
+
+def _is_number(kind: DataType) -> bool:
+    types = pa.types
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
+
+
+def _text(value: str) -> "pa.Scalar[pa.DataType]":
+    return pa.scalar(value, _TEXT)
+
+
+def _joined(*parts: Column | str) -> Column:
+    """Joins columns and constants row by row. A null in any gives a null."""
+    pieces: list[object] = []
+    for is_constant, group in itertools.groupby(parts, lambda part: isinstance(part, str)):
+        run = list(group)
+        pieces += [_text("".join(map(str, run)))] if is_constant else run
+    return pc.binary_join_element_wise(*pieces, _text(""))
+
+
+def _filled(texts: Column, null: str) -> Column:
+    return texts.fill_null(_text(null)) if texts.null_count else texts
+
+
+def _bytes_of(texts: Column) -> memoryview:
+    records, _ = as_ragged(texts)
+    return records.values[records.offsets[0] : records.offsets[-1]].data
+
+
+def _found_in(texts: Column, characters: Iterable[str]) -> list[str]:
+    """Which ASCII characters occur at all: this is far quicker than testing every cell."""
+    everything = bytes(_bytes_of(texts))
+    return [character for character in characters if ord(character) in everything]
+
+
+def _unwrapped(column: Column) -> Column:
+    if isinstance(column, pa.ExtensionArray):
+        return _unwrapped(column.storage)
+    if pa.types.is_run_end_encoded(column.type):
+        return _unwrapped(pc.run_end_decode(column))
+    if isinstance(column, pa.DictionaryArray) and (
+        len(column.dictionary) > len(column) or pa.types.is_temporal(column.type.value_type)
+    ):
+        return _unwrapped(column.dictionary_decode())  # only the values that rows use count
+    return column
+
+
+def _plain_text(column: Column) -> Column:
+    """Values that are not nested, with no quotes or escapes."""
+    if is_binary(column.type):
+        records, nulls = as_ragged(column)
+        return from_ragged(to_hex(records), nulls, _TEXT)
+    if pa.types.is_temporal(column.type):
+        return _time_text(column)
+    texts = column.cast(_TEXT)
+    if pa.types.is_floating(column.type):
+        # Without the point, readers would take a column of whole numbers for integers.
+        whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+        return pc.if_else(whole, _joined(texts, ".0"), texts)
+    return texts
+
+
+def _time_text(column: Column) -> Column:
+    kind = column.type
+    zone = kind.tz if pa.types.is_timestamp(kind) else None
+    texts = (column.cast(pa.timestamp(kind.unit)) if zone else column).cast(_TEXT)
+    if _found_in(texts, "<"):  # pyarrow writes "<value out of range"
+        raise OverflowError
+    if not zone:
+        return texts
+    if zone == "UTC":
+        return _joined(texts, "Z")
+    known = pc.match_substring_regex(texts, _ZONED_YEARS)
+    return pc.if_else(known, pc.if_else(known, column, None).cast(_TEXT), _joined(texts, "Z"))
+
+
+def _defused(cells: Column) -> Column:
+    formula = pc.match_substring_regex(cells, _FORMULA)
+    number = pc.match_substring_regex(cells, _NEGATIVE_NUMBER)
+    return pc.if_else(pc.and_not(formula, number), _joined("'", cells), cells)
+
+
+def _json_values(column: Column) -> Column:
+    """Each value as JSON. Nulls stay null."""
+    column = _unwrapped(column)
+    kind = column.type
+    if isinstance(column, pa.DictionaryArray):
+        return _json_values(column.dictionary).take(column.indices)
+    if isinstance(column, pa.StructArray):
+        values = list(map(_json_values, column.flatten()))
+        objects = _joined("{", *_members([field.name for field in kind], values), "}")
+        return pc.if_else(column.is_valid(), objects, None)
+    if pa.types.is_map(kind):
+        return _json_arrays(column.view(pa.list_(kind.field(0))))
+    if pa.types.is_nested(kind):
+        return _json_arrays(column)
+    texts = _plain_text(column)
+    if pa.types.is_floating(kind):
+        for own, spelled in _NOT_FINITE.items() if _found_in(texts, "n") else ():
+            texts = pc.replace_substring(texts, own, spelled)
+        return texts
+    if _is_number(kind) or pa.types.is_boolean(kind):
+        return texts
+    if not is_binary(kind):
+        for character in _found_in(texts, _JSON_ESCAPES):
+            texts = pc.replace_substring(texts, character, _JSON_ESCAPES[character])
+    return _joined('"', texts, '"')
+
+
+def _members(names: Sequence[str], values: Sequence[Column]) -> Iterator[Column | str]:
+    for at, (name, column) in enumerate(zip(names, values, strict=True)):
+        yield f"{',' if at else ''}{json.dumps(name, ensure_ascii=False)}:"
+        yield _filled(column, "null")
+
+
+def _json_arrays(lists: Any) -> Column:
+    offsets = np.zeros(len(lists) + 1, np.int64)
+    np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy(), out=offsets[1:])
+    items = pa.LargeListArray.from_arrays(
+        pa.array(offsets, pa.int64()), _filled(_json_values(lists.flatten()), "null")
+    )
+    return pc.if_else(lists.is_valid(), _joined("[", pc.binary_join(items, _text(",")), "]"), None)
