@@ -2,13 +2,13 @@
 
 import functools
 import pickle
+import re
 from collections.abc import Iterator
 
 try:
     import pyarrow as pa
     from pyspark.sql import DataFrame
-    from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
-    from pyspark.sql.types import StructField, StructType
+    from pyspark.sql import types as sql
 except ImportError as error:
     raise ImportError(
         "ltbulk.spark needs pyspark and pyarrow: install ltbulk with its 'spark' extra, "
@@ -20,6 +20,19 @@ from .tables._decryptor import Decryptor, job_of
 
 __all__ = ["decrypt"]
 
+#: The types that a job can read or add, but for decimals. Spark's own conversion is private.
+_IN_SPARK: dict[pa.DataType, sql.DataType] = {
+    pa.null(): sql.NullType(),
+    pa.int8(): sql.ByteType(),
+    pa.int16(): sql.ShortType(),
+    pa.int32(): sql.IntegerType(),
+    pa.int64(): sql.LongType(),
+    pa.float32(): sql.FloatType(),
+    pa.float64(): sql.DoubleType(),
+    pa.string(): sql.StringType(),
+    pa.binary(): sql.BinaryType(),
+}
+_IN_ARROW = {type(theirs): ours for ours, theirs in _IN_SPARK.items()}
 #: Spark has no unsigned types, and does not take dictionaries from Python.
 _FOR_SPARK: dict[pa.DataType, pa.DataType] = {
     pa.uint8(): pa.int16(),
@@ -42,14 +55,62 @@ def decrypt(df: DataFrame, job: Decryptor) -> DataFrame:
         raise TypeError(f"df must be a Spark DataFrame, got {describe(df)}")
     # Refuses a Keyring now, and not from deep inside Spark.
     pickle.dumps(job_of(job))
-    given = df.schema
-    added = list(job.schema(to_arrow_schema(given)))[len(given) :]
+    given = df.schema.fields
+    names = [field.name for field in given]
+    schema = job.schema(pa.schema([(field.name, _arrow_type(field.dataType)) for field in given]))
+    added = list(schema)[len(given) :]
     if str(df.sparkSession.conf.get("spark.sql.caseSensitive")).lower() != "true":
-        _refuse_clash(given.names, [field.name for field in added])
+        _refuse_clash(names, [field.name for field in added])
     types = [_FOR_SPARK.get(field.type, field.type) for field in added]
-    fields = [StructField(f.name, from_arrow_type(t)) for f, t in zip(added, types, strict=True)]
-    task = functools.partial(_decrypt_partition, job, types)
-    return df.mapInArrow(task, StructType([*given.fields, *fields]))
+    fields = [*given, *(sql.StructField("", _spark_type(kind)) for kind in types)]
+    # mapInArrow looks each column up by name, which fails on dots, backticks and duplicates.
+    aliases = _aliases(schema.names)
+    aliased = [
+        sql.StructField(alias, field.dataType, field.nullable, field.metadata)
+        for alias, field in zip(aliases, fields, strict=True)
+    ]
+    task = functools.partial(_decrypt_partition, job, names, types)
+    result = df.toDF(*aliases[: len(given)]).mapInArrow(task, sql.StructType(aliased))
+    return result.toDF(*schema.names)
+
+
+class _Unreadable(pa.ExtensionType):
+    """Stands for a type that a job can only carry, and gives Spark's name for it in an error."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        super().__init__(pa.struct([]), "ltbulk.unreadable")
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return self._name.encode()
+
+    @classmethod
+    def __arrow_ext_deserialize__(
+        cls, storage_type: pa.DataType, serialized: bytes
+    ) -> "_Unreadable":
+        return cls(serialized.decode())
+
+
+def _arrow_type(kind: sql.DataType) -> pa.DataType:
+    if isinstance(kind, sql.DecimalType):
+        return pa.decimal128(kind.precision, kind.scale)
+    if hasattr(kind, "sqlType"):  # a user-defined type arrives as what it is stored in
+        return _arrow_type(kind.sqlType())
+    return _IN_ARROW.get(type(kind)) or _Unreadable(kind.simpleString())
+
+
+def _spark_type(kind: pa.DataType) -> sql.DataType:
+    if isinstance(kind, pa.Decimal128Type):
+        return sql.DecimalType(kind.precision, kind.scale)
+    return _IN_SPARK[kind]
+
+
+def _aliases(names: list[str]) -> list[str]:
+    """Plain and distinct, and still telling in Spark's plans and errors."""
+    return [re.sub(r"\W", "_", f"{name}_{place}") for place, name in enumerate(names)]
 
 
 def _refuse_clash(given: list[str], added: list[str]) -> None:
@@ -64,10 +125,10 @@ def _refuse_clash(given: list[str], added: list[str]) -> None:
 
 
 def _decrypt_partition(
-    job: Decryptor, types: list[pa.DataType], batches: Iterator[pa.RecordBatch]
+    job: Decryptor, names: list[str], types: list[pa.DataType], batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        result = job(batch)
+        result = job(batch.rename_columns(names))
         added = zip(result.columns[batch.num_columns :], types, strict=True)
         columns = [*batch.columns, *(column.cast(kind) for column, kind in added)]
-        yield pa.RecordBatch.from_arrays(columns, names=result.schema.names)
+        yield pa.RecordBatch.from_arrays(columns, names=_aliases(result.schema.names))

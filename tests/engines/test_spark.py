@@ -2,6 +2,7 @@
 
 import base64
 import decimal
+import importlib
 import os
 import struct
 import sys
@@ -13,14 +14,36 @@ from telemetry import FIELDS, IDS, KEYS, NONCE, cofb_job, reading, telemetry, wr
 
 import ltbulk
 from ltbulk.tables import Decryptor
+from ltbulk.tables._decryptor import job_of
 
 pytestmark = [
     pytest.mark.engines,
     # PySpark leaves sockets to the garbage collector, and warns about newer pandas.
     pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::FutureWarning:pyspark"),
+    pytest.mark.filterwarnings("ignore:distutils Version classes"),  # PySpark 3.5
 ]
 
 COLUMNS = "device_id string, counter long, payload binary"
+CARRIED = [
+    *(
+        f"{kind} '{moment}'"
+        for kind in ("timestamp", "timestamp_ntz")
+        # In St John's, 02:30 on that day of March did not exist.
+        for moment in ("0001-01-01 00:00:00", "2024-03-10 02:30:00", "9999-12-31 23:59:59.999999")
+    ),
+    # Both are 01:30 there.
+    "array(timestamp '2024-11-03 04:00:00Z', timestamp '2024-11-03 05:00:00Z')",
+    "array(date '0001-01-01', date '1582-10-10', date '9999-12-31')",
+    "interval '-106751991 04:00:54.775807' day to second",
+    "interval '3' hour",
+    "-1234567890123456789.0123456789012345678BD",
+    "named_struct('a.b', array(timestamp '0001-01-01'), 'c', true, 'd', 1Y, 'e', 2S, 'f', 3)",
+    "map(timestamp '9999-12-31', array(double('nan'), -0.0D), timestamp '2000-01-01', null)",
+    "null",
+    "array(null)",
+    "cast(null as timestamp)",
+    "cast('a' as varchar(3))",
+]
 
 
 @pytest.fixture(scope="module")
@@ -79,12 +102,89 @@ def test_unsigned_fields_widen_and_decimals_are_ids(spark, tmp_path):
     assert unknown.status == "unknown_key"
 
 
+@pytest.mark.parametrize("zone", ["America/St_Johns", "+05:45"])
+def test_carried_columns_keep_their_types_and_values(spark, key_file, zone):
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        more = [f"{value} as c{place}" for place, value in enumerate(CARRIED)]
+        df = frame(spark, telemetry(2)).selectExpr("*", *more).withMetadata("c0", {"unit": "s"})
+        result = ltbulk.spark.decrypt(df, cofb_job(keys=key_file))
+        assert result.schema.fields[:-2] == df.schema.fields
+        # Python's datetime cannot hold all of these, so Spark prints them.
+        shown = [f"string({name})" for name in df.columns]
+        shown += ["transform(c6, moment -> unix_micros(moment))"]
+        rows = result.selectExpr(*shown, "plaintext").collect()
+        assert [row[:-1] for row in rows] == list(map(tuple, df.selectExpr(*shown).collect()))
+        assert [row.plaintext for row in rows] == [reading(0), reading(1)]
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
+def test_columns_may_have_any_name(spark, key_file):
+    others = ["twice", "twice", "TWICE", "a.b", "a_b", "`", "*", "", "größe"]
+    names = ["device.id", "the counter", "pay`load", *others]
+    columns = telemetry(2) | {place: [place, -place] for place in range(len(others))}
+    schema = COLUMNS + "".join(f", c{place} int" for place in range(len(others)))
+    df = frame(spark, columns, schema).toDF(*names)
+    job = cofb_job(
+        keys=key_file,
+        id="device.id",
+        key_id="device_id",
+        payload="pay`load",
+        nonce="device.id,the counter:u32be,0x00000000",
+        output_prefix="out.",
+    )
+    result = ltbulk.spark.decrypt(df, job)
+    assert result.columns == [*names, "out.plaintext", "out.status"]
+    wanted = zip(*columns.values(), map(reading, (0, 1)), ["ok"] * 2, strict=True)
+    assert list(map(tuple, result.collect())) == list(wanted)
+
+
+@pytest.mark.parametrize("kind", ["tinyint", "smallint", "int", "decimal(9,0)"])
+def test_a_counter_may_be_any_integer(spark, key_file, kind):
+    df = frame(spark, telemetry(2))
+    df = df.withColumn("counter", df.counter.cast(kind))
+    assert ltbulk.spark.decrypt(df, cofb_job(keys=key_file)).where("status = 'ok'").count() == 2
+
+
+def test_a_user_defined_type_counts_as_what_it_is_stored_in(spark, key_file, tmp_path):
+    (module := tmp_path / "frame_type.py").write_text("""
+from pyspark.sql.types import *
+from pyspark.sql.types import UserDefinedType
+class Frame(UserDefinedType):
+    sqlType = classmethod(lambda _: BinaryType())
+    module = classmethod(lambda _: __name__)
+    serialize = deserialize = staticmethod(bytes)
+""")
+    spark.sparkContext.addPyFile(str(module))
+    types = importlib.import_module(module.stem)
+    schema = types.StructType().add("device_id", "string").add("counter", "long")
+    rows = list(zip(*telemetry(2).values(), strict=True))
+    df = spark.createDataFrame(rows, schema.add("payload", types.Frame()), verifySchema=False)
+    assert ltbulk.spark.decrypt(df, cofb_job(keys=key_file)).where("status = 'ok'").count() == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"),
+    [
+        ("timestamp", "timestamp"),
+        ("boolean", "boolean"),
+        ("array<binary>", "array<binary>"),
+        ("long", "int64"),
+    ],
+)
+def test_a_column_of_the_wrong_type_is_refused_on_the_driver(spark, key_file, kind, shown):
+    df = spark.createDataFrame([], COLUMNS.replace("binary", kind))
+    with pytest.raises(TypeError, match=f"'payload' must hold text or binary, got {shown}$"):
+        ltbulk.spark.decrypt(df, cofb_job(keys=key_file))
+
+
 def test_each_worker_loads_the_keys_once(spark, key_file, tmp_path):
     log = tmp_path / "log"
 
     class Watched(Decryptor):
         def __call__(self, batch):
-            loading = vars(self._opener.load()).setdefault("mark", uuid.uuid4())
+            loading = vars(job_of(self).scheme.load()).setdefault("mark", uuid.uuid4())
             with log.open("a") as file:
                 print(os.getpid(), loading, file=file)
             # Holding the first task makes Spark start the second in another process.
@@ -111,7 +211,7 @@ def test_a_changed_key_file_is_noticed(spark, key_file):
 
 def test_no_key_shows_in_the_plan(spark, key_file, capsys):
     job = cofb_job(keys=key_file)
-    job._load()
+    job_of(job).scheme.load()
     ltbulk.spark.decrypt(frame(spark, telemetry()), job).explain(extended=True)
     plan = capsys.readouterr().out
     assert "MapInArrow" in plan
@@ -124,6 +224,8 @@ def test_mistakes_are_refused_on_the_driver(spark, key_file):
         ltbulk.spark.decrypt(df, cofb_job())
     with pytest.raises(ValueError, match="got 'counter'"):
         ltbulk.spark.decrypt(df.drop("counter"), cofb_job(keys=key_file))
+    with pytest.raises(ValueError, match="2 named 'counter'"):
+        ltbulk.spark.decrypt(df.select("*", "counter"), cofb_job(keys=key_file))
     with pytest.raises(ValueError, match="output_prefix"):
         ltbulk.spark.decrypt(df.withColumn("Status", df.counter), cofb_job(keys=key_file))
     with pytest.raises(TypeError, match="job must be a Decryptor"):
