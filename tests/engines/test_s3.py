@@ -2,9 +2,12 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
+import threading
+import time
 import uuid
 from pathlib import Path
 
@@ -104,3 +107,148 @@ def test_refusals(s3, bucket, words, cause):
     code, _, err = decrypt(bucket, *words.split())
     assert (code, objects(s3, bucket, "")) == (2, before)
     assert cause in err
+
+
+def add(s3, bucket, key, empty=False):
+    body = b"" if empty else objects(s3, bucket, "in/a.csv")["in/a.csv"]
+    s3.put_object(Bucket=bucket, Key=key, Body=body)
+
+
+@pytest.mark.parametrize(
+    ("words", "key"),
+    [
+        ("in//c.csv out.csv", "in//c.csv"),
+        ("in out", "in//c.csv"),
+        ("in out", "in/day=2///deep/c.csv"),
+        ("in out", "in/../c.csv"),
+        ("in/a.csv out//c.csv --overwrite", "out//c.csv"),
+        ("in/a.csv out/../c.csv --overwrite", "out/../c.csv"),
+        ("in/a.csv out/./c.csv --overwrite", "out/./c.csv"),
+    ],
+)
+def test_a_key_that_pyarrow_cannot_reach_is_refused_by_name(s3, bucket, words, key):
+    add(s3, bucket, key)
+    before = objects(s3, bucket, "")
+    code, _, err = decrypt(bucket, *words.split())
+    assert (code, objects(s3, bucket, "")) == (2, before)
+    assert f"s3://{bucket}/{key}: pyarrow cannot reach a key that has nothing, '.' or '..'" in err
+
+
+def test_folder_markers_hide_no_file(s3, bucket):
+    for key in ("in", "in/", "in//", "in/day=2", "in/day=2/", "in/empty/", "out", "out/day=2/"):
+        add(s3, bucket, key, empty=True)
+    outcome = decrypt(bucket, "in", "out")
+    assert outcome.code == 0, outcome.err
+    written = {key for key, data in objects(s3, bucket, "out").items() if data}
+    assert written == {"out/a.csv", "out/day=2/b.csv"}
+
+
+def test_an_object_that_is_also_a_folder(s3, bucket):
+    add(s3, bucket, "in/a.csv/c.csv")
+    code, _, err = decrypt(bucket, "in", "out")
+    assert code == 2
+    assert f"s3://{bucket}/in/a.csv is both an object and a folder" in err
+    assert decrypt(bucket, "in/a.csv", "out/object.csv").code == 0
+    assert decrypt(bucket, "in/a.csv/", "out/folder").code == 0
+    assert list(objects(s3, bucket, "out")) == ["out/folder/c.csv", "out/object.csv"]
+
+
+def run_with_store(address, script, **variables):
+    """In a process of its own, since the AWS SDK reads its files once. None unsets a variable."""
+    start = "from ltbulk._formats import s3\nstore, path = s3.connect(sys.argv[1])"
+    done = subprocess.run(
+        [sys.executable, "-c", f"import sys\n{start}\n{script}", address],
+        env={name: value for name, value in (os.environ | variables).items() if value is not None},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    return done.stdout, done.stderr
+
+
+def test_the_largest_object(s3, bucket):
+    script = """
+s3._MOST_PARTS = 2
+for more in (0, 1):
+    with store.upload(f"{path}{more}") as stream:
+        stream.write(bytes(s3._MOST_PARTS * s3._PART_BYTES))
+        stream.write(bytes(more))
+        print("taken", more)
+"""
+    out, err = run_with_store(f"{bucket}/big", script)
+    assert out == "taken 0\n"
+    assert f"OSError: s3://{bucket}/big1 would be larger than 20,971,520 bytes" in err
+    assert list(objects(s3, bucket, "big")) == ["big0"]
+    # An ETag ends in the number of parts, so the limit is reckoned with pyarrow's size of one.
+    assert s3.head_object(Bucket=bucket, Key="big0")["ETag"].endswith('-2"')
+
+
+def test_waiting_for_parts_changes_no_byte(s3, bucket):
+    script = """
+import random
+s3._MOST_WAITING_BYTES = 1000
+data = random.Random(0).randbytes(9000)
+with store.upload(path) as stream:
+    for piece in (data[:999], data[999:1000], b"", data[1000:4500], memoryview(data)[4500:]):
+        stream.write(piece)
+"""
+    assert run_with_store(f"{bucket}/big", script) == ("", "")
+    assert objects(s3, bucket, "big") == {"big": random.Random(0).randbytes(9000)}
+
+
+@pytest.fixture
+def slow(s3, monkeypatch):
+    """A store that takes uploads slowly and keeps nothing. Gives the regions that were signed."""
+    werkzeug, regions = pytest.importorskip("werkzeug"), set()
+
+    def answer(request, start):
+        regions.add(request["HTTP_AUTHORIZATION"].split("/")[2])
+        if werkzeug.Request(request).get_data():
+            time.sleep(0.1)
+        start("200 OK", [("ETag", '"0"')])
+        # pyarrow looks at the root's name only when it completes an upload.
+        root = "CompleteMultipartUploadResult"
+        return [f"<{root}><UploadId>1</UploadId></{root}>".encode()]
+
+    server = werkzeug.serving.make_server("127.0.0.1", 0, answer, threaded=True)
+    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.port}")
+    yield regions
+    server.shutdown()
+
+
+@pytest.mark.parametrize(("count", "size"), [(100, 3_000_001), (1, 300_000_000)])
+def test_output_does_not_pile_up_before_a_slow_store(slow, count, size):
+    script = f"""
+import pyarrow as pa
+with store.upload(path) as stream:
+    for _ in range({count}):
+        stream.write(bytes({size}))
+print(pa.default_memory_pool().max_memory())
+"""
+    out, err = run_with_store("bucket/big", script)
+    # Four parts, and as many that have been sent and are about to be freed.
+    assert 10 << 20 <= int(out or 0) <= 80 << 20, err
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "region"),
+    [
+        ("", {}, "eu-west-1"),
+        ("", {"AWS_PROFILE": "other"}, "eu-west-2"),
+        ("", {"AWS_CONFIG_FILE": "elsewhere"}, "eu-west-3"),
+        ("", {"AWS_CONFIG_FILE": os.devnull}, "us-east-1"),
+        ("", {"AWS_DEFAULT_REGION": "us-west-1"}, "us-west-1"),
+        ("", {"AWS_DEFAULT_REGION": "us-west-1", "AWS_REGION": "us-west-2"}, "us-west-2"),
+        ("?region=sa-east-1", {"AWS_REGION": "us-west-2"}, "sa-east-1"),
+    ],
+)
+def test_the_region_of_an_own_endpoint(slow, tmp_path, monkeypatch, options, variables, region):
+    monkeypatch.chdir(tmp_path)
+    Path(".aws").mkdir()
+    Path(".aws/config").write_text("[default]\nregion=eu-west-1\n[profile other]\nregion=eu-west-2")
+    Path("elsewhere").write_text("[default]\nregion = eu-west-3\n")
+    unset = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_CONFIG_FILE"))
+    script = "with store.upload(path) as stream: stream.write(b'a')"
+    _, err = run_with_store(f"bucket/a{options}", script, HOME=str(tmp_path), **unset | variables)
+    assert (slow, err) == ({region}, "")
