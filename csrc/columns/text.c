@@ -61,7 +61,15 @@ INLINE size_t decode_record(uint8_t *out, struct span text, bool hex) {
     size_t size = 0, padding = 0;
     uint64_t pending = 0, wrong = 0; /* the lowest `held` bits of `pending` wait for a whole byte */
     int held = 0;
-    for (size_t at = 0; at < text.size;) {
+    size_t at = 0;
+    for (; hex && text.size - at >= 16; at += 16, size += 8) { /* plain hex, as nearly all is */
+        struct digits high = hex_digits(load64_le(text.bytes + at));
+        struct digits low = hex_digits(load64_le(text.bytes + at + 8));
+        if ((high.valid & low.valid) != EVERY_BYTE)
+            break;
+        store64_be(out + size, join_digits(high.values, 4) << 32 | join_digits(low.values, 4));
+    }
+    while (at < text.size) {
         bool eight = !held && !padding && text.size - at >= 8;
         uint64_t characters = eight ? load64_le(text.bytes + at) : text.bytes[at];
         struct digits digits = hex ? hex_digits(characters) : base64_digits(characters);

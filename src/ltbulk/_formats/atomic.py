@@ -6,13 +6,18 @@ import io
 import os
 import secrets
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import pyarrow as pa
 
 from .locations import Location
 from .stores import Found
 
 if TYPE_CHECKING:
     from .s3 import S3
+
+Bytes: TypeAlias = bytes | memoryview | pa.Buffer
 
 _OWNER_ONLY = 0o600
 _WRITE_BACK_BYTES = 8 << 20
@@ -87,23 +92,45 @@ def _remote_object(location: Location, overwrite: bool) -> Iterator[Any]:
 
 
 class _Disk:
-    """Writes to a descriptor, and starts write-back early so that fsync finds little to do."""
+    """Writes to a descriptor. A thread flushes behind it, so that the last fsync finds little."""
 
     def __init__(self, descriptor: int, location: Location) -> None:
         self._descriptor, self._location = descriptor, location
         self._sent = self._size = 0
+        self._thread = ThreadPoolExecutor(1, "ltbulk")
+        self._flushing: Future[None] | None = None
 
-    def write(self, data: Any) -> None:
+    def write(self, data: Bytes) -> None:
         rest = memoryview(data)
         self._size += len(rest)
         with _naming(self._location):
             while rest:
                 rest = rest[os.write(self._descriptor, rest) :]
-        waiting = self._size - self._sent
-        if waiting >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+        is_idle = self._flushing is None or self._flushing.done()
+        if is_idle and self._size - self._sent >= _WRITE_BACK_BYTES:
+            self._check()
+            self._flushing, self._sent = self._thread.submit(self._flush), self._size
+
+    def finish(self) -> None:
+        self._check()
+        with _naming(self._location):
+            os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        os.close(self._descriptor)
+
+    def _check(self) -> None:
+        """The system reports a failed write to the disk only once."""
+        if self._flushing:
+            with _naming(self._location):
+                self._flushing.result()
+
+    def _flush(self) -> None:
+        os.fsync(self._descriptor)
+        if hasattr(os, "posix_fadvise"):  # the next writes reuse these pages, which is cheaper
             with contextlib.suppress(OSError):
-                os.posix_fadvise(self._descriptor, self._sent, waiting, os.POSIX_FADV_DONTNEED)
-            self._sent = self._size
+                os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 @contextlib.contextmanager
@@ -117,15 +144,13 @@ def _local_file(location: Location, overwrite: bool) -> Iterator[_Disk]:
             if descriptor is None:
                 flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
                 descriptor = os.open(hidden, flags, _OWNER_ONLY)
-        try:
-            yield _Disk(descriptor, location)
-            with _naming(location):
-                os.fsync(descriptor)
-                if nameless:
+        with contextlib.closing(_Disk(descriptor, location)) as disk:
+            yield disk
+            disk.finish()
+            if nameless:
+                with _naming(location):
                     # A link never replaces a file, so overwriting takes a rename as well.
                     _link_nameless(descriptor, hidden if overwrite else location.path)
-        finally:
-            os.close(descriptor)
         with _naming(location):
             if overwrite:
                 os.replace(hidden, location.path)

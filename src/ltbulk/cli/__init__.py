@@ -1,5 +1,6 @@
 """The ``ltbulk`` command. docs/cli.md is its manual."""
 
+import argparse
 import contextlib
 import signal
 import sys
@@ -25,6 +26,12 @@ examples:
   ltbulk sample demo       make some data, and print the command that decrypts it
   ltbulk decrypt --help    the options of decrypt, with more examples
 """
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"ltbulk {_info.version()}")
+        parser.exit()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,7 +66,7 @@ def _run(words: list[str]) -> int:
         description="Decrypt sensor data in bulk, when every device has its own key.",
         epilog=_EPILOG,
     )
-    parser.add_argument("--version", action="version", version=f"ltbulk {_info.version()}")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     for command in _COMMANDS:
         command.add(parser)
     if not words:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import platform
-from importlib import metadata
 
 from .. import _native
 from .._arrays.backends import backends, choose_backend
@@ -14,6 +13,8 @@ from ._parser import Parser
 
 
 def version(package: str = "ltbulk") -> str | None:
+    from importlib import metadata  # slow to import, and other commands do without
+
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

@@ -1,7 +1,7 @@
 """Parquet, a row group or a few small ones at a time."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -64,15 +64,16 @@ class ParquetSource(Source):
                 first, done = done, done + sum(group.rows for group in groups)
                 yield Piece(functools.partial(self._read, groups), done / total, first)
 
-    def _reader(self, time_unit: str = "", dictionaries: Iterable[str] = ()) -> pq.ParquetFile:
+    def _reader(self, time_unit: str = "", groups: Sequence[_Group] = ()) -> pq.ParquetFile:
         """One for each thread. With the defaults, memory grows with the file."""
+        are_small = groups and groups[0].size <= BATCH_BYTES
         return pq.ParquetFile(
             self._file,
             metadata=self._metadata,
-            read_dictionary=sorted(dictionaries) or None,
+            read_dictionary=sorted({path for own in groups for path in own.repetitive}) or None,
             coerce_int96_timestamp_unit=time_unit or self._time_unit,
             pre_buffer=False,
-            buffer_size=1 << 20,
+            buffer_size=0 if are_small else 1 << 20,
             page_checksum_verification=True,
         )
 
@@ -104,7 +105,7 @@ class ParquetSource(Source):
         return _Group(place, group.num_rows, size, frozenset(repetitive))
 
     def _read(self, groups: list[_Group]) -> Iterator[Rows]:
-        reader = self._reader(dictionaries=frozenset().union(*(own.repetitive for own in groups)))
+        reader = self._reader(groups=groups)
         parts = (part for group in groups for part in self._batches(reader, group))
         for batch in joined(parts) if len(groups) > 1 else parts:
             yield Rows(self._translation.applied(batch))

@@ -56,7 +56,7 @@ def last_row_end(text: Text, separator: str, quoting: str | None) -> int:
     """Just after the last line break that is outside quotes, or 0."""
     tail = max(len(text) - _TAIL_BYTES, 0)
     # To know the side, it is enough to start after a quote that leaves the text outside.
-    outside = re.search(rf'[^"\\\r\n{separator}]"[^"]'.encode(), text[tail:].data)
+    outside = re.search(rf'"(?<=[^"\\\r\n{separator}]")[^"]'.encode(), text[tail:].data)
     for start in (tail + outside.end() - 1 if outside else 0, 0):
         rest = text[start:]
         quotes = Quotes(rest, separator, quoting)

@@ -1,10 +1,12 @@
 """A text file as blocks of UTF-8, whatever its compression and encoding."""
 
 import codecs
+import functools
 import io
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,23 +16,23 @@ from ..._base.message import Message
 from ..locations import Location
 from ..request import Request
 from ..source import Rows
-from .spans import CR, LF, Mask, Spans, Text
+from .spans import CR, LF, Places, Spans, Text
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_ROW_BYTES = 16 << 20
-#: Small enough for the CPU's cache.
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 4 << 20
 #: A block becomes a row group, which should not be small.
-_BLOCKS_FOR_PARQUET = 4
+_BLOCKS_FOR_PARQUET = 2
 
 _PACKED = {b"\x1f\x8b": ".gz", b"\x28\xb5\x2f\xfd": ".zst", b"BZh9": ".bz2", b'\x04"M\x18': ".lz4"}
 # What a codec cannot decode becomes bad UTF-8, which is found later, together with its line.
 codecs.register_error("ltbulk", lambda error: ("\udcff", getattr(error, "end", 0)))
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, repr=False, eq=False)
+class Block:
     """Whole rows."""
 
     text: Text
@@ -38,16 +40,26 @@ class Block(NamedTuple):
 
     def lines(self) -> Spans:
         """Each without its line break."""
-        text = self.text
-        breaks = np.flatnonzero(_line_ends(text))
-        ends = breaks - ((text[breaks] == LF) & (text[breaks - 1] == CR) & (breaks > 0))
+        text, (breaks, ends) = self.text, self._breaks
         if len(text) and text[-1] not in (LF, CR):
             ends = np.append(ends, len(text))
         starts = np.append(0, breaks + 1)[: len(ends)]
         return Spans(text, starts, ends, self.first_line + np.arange(len(ends)))
 
     def line_at(self, place: int) -> int:
-        return self.first_line + int(np.count_nonzero(_line_ends(self.text[:place])))
+        return self.first_line + int(np.searchsorted(self._breaks[0], place))
+
+    @functools.cached_property
+    def _breaks(self) -> tuple[Places, Places]:
+        """The last and the first byte of each LF, CRLF or lone CR."""
+        places = np.flatnonzero(self.text <= CR)  # one pass over the text finds both
+        found = self.text[places]
+        if (found == LF).all():
+            return places, places
+        places, found = (each[(found == LF) | (found == CR)] for each in (places, found))
+        is_pair = (found[:-1] == CR) & (found[1:] == LF) & (np.diff(places) == 1)
+        at = np.flatnonzero(is_pair)
+        return np.delete(places, at), np.delete(places, at + 1)
 
 
 class TextFile:
@@ -91,7 +103,7 @@ class TextFile:
     def peek(self, size: int) -> Block:
         """The next so many bytes. Fewer mean the end of the file."""
         while len(held := self._held.text) < size and not self._ended:
-            # Arrow's pool reuses its memory, where malloc would fault in fresh pages.
+            # Arrow's pool reuses its memory, where NumPy would ask for fresh huge pages.
             room = pa.allocate_buffer(min(size, max(4 * len(held), self._size + 8)))
             text = np.frombuffer(room, np.uint8)  # type: ignore[call-overload]
             text[: len(held)] = held
@@ -101,9 +113,9 @@ class TextFile:
         return Block(held[:size], self._held.first_line)
 
     def take(self, size: int) -> Block:
-        held = self._held
-        self._held = Block(held.text[size:], held.line_at(size))
-        return Block(held.text[:size], held.first_line)
+        block = Block(self._held.text[:size], self._held.first_line)
+        self._held = Block(self._held.text[size:], block.line_at(size))
+        return block
 
     def blocks(self, last_row_end: Callable[[Text], int], advice: str) -> Iterator[Block]:
         """``last_row_end`` may give an earlier row's end, but 0 only if there is none."""
@@ -182,12 +194,3 @@ class _Pass(io.RawIOBase):
 def _transcoder(encoding: str) -> Callable[[bytes | pa.Buffer], bytes]:
     decoder = codecs.getincrementaldecoder(encoding)("ltbulk")
     return lambda data: decoder.decode(bytes(data), not data).encode(errors="surrogatepass")
-
-
-def _line_ends(text: Text) -> Mask:
-    """Marks the last byte of each LF, CRLF or lone CR."""
-    ends: Mask = text == LF
-    if (returns := text == CR).any():
-        returns[:-1] &= ~ends[1:]
-        ends |= returns
-    return ends

@@ -42,6 +42,7 @@ class JsonSource(Source):
         self._new_pass = functools.partial(TextFile, location, file, request)
         self._file = self._new_pass()
         self._shares_lines = False
+        usual = self._file.block_bytes
         self._kinds, rows, size = self._survey()
         if not rows:
             self.without_rows(request.required)
@@ -52,7 +53,7 @@ class JsonSource(Source):
         self._columns = self._columns_for(self._kinds)
         self.schema = self._columns.schema
         full = size * _MOST_CELLS // (rows * self._columns.fields)
-        self._block_bytes = max(min(self._file.block_bytes, full), 1)
+        self._block_bytes = max(min(usual, full), 1)
 
     def pieces(self) -> Iterator[Piece]:
         if self._block_bytes:

@@ -3,10 +3,9 @@
 pyarrow writes no JSON, and its CSV writer quotes every string and refuses bytes and nested values.
 """
 
-import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,10 @@ import pyarrow.compute as pc
 from ..._arrays.text import to_hex
 from ..._arrow import Column, DataType, as_ragged, from_ragged, is_binary
 from ..source import Unwritable
+
+#: The same text in every row, or a column of texts, which may be dictionary-encoded.
+Part: TypeAlias = "Column | str"
+_T = TypeVar("_T")
 
 DELIMITERS: dict[str | None, str] = {"csv": ",", "tsv": "\t"}
 
@@ -39,15 +42,15 @@ class Csv(NamedTuple):
 
     def lines(self, batch: pa.RecordBatch, own_text: Column | None) -> memoryview:
         """``own_text`` goes before the batch's columns."""
-        *cells, last = _each(self._cells, batch.schema.names, batch.columns)
-        cells = cells if own_text is None else [own_text, *cells]
-        ended = _joined(last, "\n")
-        return _bytes_of(pc.binary_join_element_wise(*cells, ended, _text(self.delimiter)))
+        parts: list[Part] = [] if own_text is None else [own_text, self.delimiter]
+        for cells in _each(self._cells, batch.schema.names, batch.columns):
+            parts += [cells, self.delimiter]
+        return _bytes_of(_joined(*parts[:-1], "\n"))
 
     def _cells(self, column: Column) -> Column:
         column = _unwrapped(column)
         if isinstance(column, pa.DictionaryArray):
-            return _filled(self._cells(column.dictionary).take(column.indices), "")
+            return _filled(_recoded(column, self._cells(column.dictionary)), "")
         cells = _json_values(column) if pa.types.is_nested(column.type) else _plain_text(column)
         if not (is_binary(column.type) or _is_number(column.type)):
             special = f'"\r\n{self.delimiter}'
@@ -66,16 +69,16 @@ class Csv(NamedTuple):
 def json_lines(batch: pa.RecordBatch, own_text: Column | None, maybe_empty: bool) -> memoryview:
     """``own_text`` has each row's object without its closing brace, and the batch more fields."""
     names = batch.schema.names
-    values = list(_each(_json_values, names, batch.columns))
-    start: list[Column | str] = ["{"] if own_text is None else [own_text, ","]
+    values = list(_each(_json_parts, names, batch.columns))
+    start: list[Part] = ["{"] if own_text is None else [own_text, ","]
     if own_text is not None and maybe_empty:
         start[1] = pc.if_else(pc.match_substring_regex(own_text, r"^\{\s*$"), _text(""), _text(","))
     return _bytes_of(_joined(*start, *_members(names, values), "}\n"))
 
 
 def _each(
-    render: Callable[[Column], Column], names: Sequence[str], columns: Sequence[Column]
-) -> Iterator[Column]:
+    render: Callable[[Column], _T], names: Sequence[str], columns: Sequence[Column]
+) -> Iterator[_T]:
     for name, column in zip(names, columns, strict=True):
         try:
             yield render(column)
@@ -94,17 +97,38 @@ def _text(value: str) -> "pa.Scalar[pa.DataType]":
     return pa.scalar(value, _TEXT)
 
 
-def _joined(*parts: Column | str) -> Column:
-    """Joins columns and constants row by row. A null in any gives a null."""
-    pieces: list[object] = []
-    for is_constant, group in itertools.groupby(parts, lambda part: isinstance(part, str)):
-        run = list(group)
-        pieces += [_text("".join(map(str, run)))] if is_constant else run
+def _joined(*parts: Part) -> Column:
+    """Joins row by row, and a null in any part gives a null.
+
+    The time goes by the number of parts, so constants join their neighbours first where they can.
+    """
+    fewer = [parts[0]]
+    for part in parts[1:]:
+        last = fewer[-1]
+        if isinstance(last, str) and isinstance(part, str):
+            fewer[-1] = last + part
+        elif isinstance(last, str) and isinstance(part, pa.DictionaryArray):
+            fewer[-1] = _recoded(part, _joined(last, part.dictionary))
+        elif isinstance(last, pa.DictionaryArray) and isinstance(part, str):
+            fewer[-1] = _recoded(last, _joined(last.dictionary, part))
+        else:
+            fewer.append(part)
+    pieces = (_text(part) if isinstance(part, str) else _decoded(part) for part in fewer)
     return pc.binary_join_element_wise(*pieces, _text(""))
 
 
+def _recoded(column: Any, texts: Column) -> Column:
+    """A dictionary's rows, with these texts for its values."""
+    return pa.DictionaryArray.from_arrays(column.indices, _decoded(texts), safe=False)
+
+
+def _decoded(texts: Column) -> Column:
+    return texts.dictionary_decode() if isinstance(texts, pa.DictionaryArray) else texts
+
+
 def _filled(texts: Column, null: str) -> Column:
-    return texts.fill_null(_text(null)) if texts.null_count else texts
+    has_nulls = texts.null_count or getattr(texts, "dictionary", texts).null_count
+    return _decoded(texts).fill_null(_text(null)) if has_nulls else texts
 
 
 def _bytes_of(texts: Column) -> memoryview:
@@ -165,43 +189,54 @@ def _defused(cells: Column) -> Column:
     return pc.if_else(pc.and_not(formula, number), _joined("'", cells), cells)
 
 
+def _json_parts(column: Column) -> list[Part]:
+    """Together, each value as JSON."""
+    column = _unwrapped(column)
+    if (is_binary(column.type) or column.type in (pa.string(), _TEXT)) and not column.null_count:
+        return ['"', _escaped(column), '"']
+    return [_filled(_json_values(column), "null")]
+
+
 def _json_values(column: Column) -> Column:
     """Each value as JSON. Nulls stay null."""
     column = _unwrapped(column)
     kind = column.type
     if isinstance(column, pa.DictionaryArray):
-        return _json_values(column.dictionary).take(column.indices)
+        return _recoded(column, _json_values(column.dictionary))
     if isinstance(column, pa.StructArray):
-        values = list(map(_json_values, column.flatten()))
+        values = list(map(_json_parts, column.flatten()))
         objects = _joined("{", *_members([field.name for field in kind], values), "}")
         return pc.if_else(column.is_valid(), objects, None)
     if pa.types.is_map(kind):
         return _json_arrays(column.view(pa.list_(kind.field(0))))
     if pa.types.is_nested(kind):
         return _json_arrays(column)
+    if not (_is_number(kind) or pa.types.is_boolean(kind)):
+        return _joined('"', _escaped(column), '"')
     texts = _plain_text(column)
-    if pa.types.is_floating(kind):
-        for own, spelled in _NOT_FINITE.items() if _found_in(texts, "n") else ():
+    if pa.types.is_floating(kind) and _found_in(texts, "n"):
+        for own, spelled in _NOT_FINITE.items():
             texts = pc.replace_substring(texts, own, spelled)
-        return texts
-    if _is_number(kind) or pa.types.is_boolean(kind):
-        return texts
-    if not is_binary(kind):
-        for character in _found_in(texts, _JSON_ESCAPES):
-            texts = pc.replace_substring(texts, character, _JSON_ESCAPES[character])
-    return _joined('"', texts, '"')
+    return texts
 
 
-def _members(names: Sequence[str], values: Sequence[Column]) -> Iterator[Column | str]:
-    for at, (name, column) in enumerate(zip(names, values, strict=True)):
+def _escaped(column: Column) -> Column:
+    texts = _plain_text(column)
+    for character in () if is_binary(column.type) else _found_in(texts, _JSON_ESCAPES):
+        texts = pc.replace_substring(texts, character, _JSON_ESCAPES[character])
+    return texts
+
+
+def _members(names: Sequence[str], values: Sequence[list[Part]]) -> Iterator[Part]:
+    for at, (name, parts) in enumerate(zip(names, values, strict=True)):
         yield f"{',' if at else ''}{json.dumps(name, ensure_ascii=False)}:"
-        yield _filled(column, "null")
+        yield from parts
 
 
 def _json_arrays(lists: Any) -> Column:
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy(), out=offsets[1:])
     items = pa.LargeListArray.from_arrays(
-        pa.array(offsets, pa.int64()), _filled(_json_values(lists.flatten()), "null")
+        pa.array(offsets, pa.int64()), _joined(*_json_parts(lists.flatten()))
     )
     return pc.if_else(lists.is_valid(), _joined("[", pc.binary_join(items, _text(",")), "]"), None)
