@@ -4,12 +4,14 @@ import base64
 import decimal
 import importlib
 import os
+import re
 import struct
 import sys
 import time
 import uuid
 
 import pytest
+from command import run
 from telemetry import FIELDS, IDS, KEYS, NONCE, cofb_job, reading, telemetry, write_keys
 
 import ltbulk
@@ -232,3 +234,58 @@ def test_mistakes_are_refused_on_the_driver(spark, key_file):
         ltbulk.spark.decrypt(df, key_file)
     with pytest.raises(TypeError, match="df must be a Spark DataFrame"):
         ltbulk.spark.decrypt(telemetry(1), cofb_job(keys=key_file))
+
+
+def decrypt_folder(capsys, folder, key_file):
+    options = ["--cipher", "gift-cofb", "--keys", key_file, "--nonce", NONCE, "--fields", FIELDS]
+    return lambda *more: run(capsys, "decrypt", folder / "in", folder / "out", *options, *more)
+
+
+@pytest.mark.parametrize(
+    ("stored_as", "calendar"),
+    [("INT96", "CORRECTED"), ("INT96", "LEGACY"), ("TIMESTAMP_MICROS", "LEGACY")],
+)
+@pytest.mark.parametrize("more", ["1", "array(interval '3' hour, interval '-1' hour)"])
+def test_spark_reads_our_parquet_of_its_own(
+    spark, key_file, tmp_path, capsys, stored_as, calendar, more
+):
+    carried = [value for value in CARRIED if not re.search("interval|^(array.)?null", value)]
+    values = [f"{value} as c{place}" for place, value in enumerate([*carried, more])]
+    df = frame(spark, telemetry(2)).selectExpr("*", *values)
+    settings = {
+        "spark.sql.session.timeZone": "America/St_Johns",
+        "spark.sql.parquet.outputTimestampType": stored_as,
+        "spark.sql.parquet.int96RebaseModeInWrite": calendar,
+        "spark.sql.parquet.datetimeRebaseModeInWrite": calendar,
+    }
+    for name, value in settings.items():
+        spark.conf.set(name, value)
+    try:
+        df.write.parquet(str(tmp_path / "in"))
+        assert decrypt_folder(capsys, tmp_path, key_file)().code == 0
+        given, ours = (spark.read.parquet(str(tmp_path / name)) for name in ("in", "out"))
+        assert ours.dtypes[:-4] == given.dtypes
+        shown = [f"string({name})" for name in given.columns]
+        rows = ours.orderBy("counter").selectExpr(*shown, "plaintext", "humidity", "status")
+        expected = given.orderBy("counter").selectExpr(*shown).collect()
+        assert list(map(tuple, rows.collect())) == [
+            (*row, reading(at), 60000 + at, "ok") for at, row in enumerate(expected)
+        ]
+    finally:
+        for name in settings:
+            spark.conf.unset(name)
+
+
+def test_spark_s_csv_needs_its_quoting_named(spark, key_file, tmp_path, capsys):
+    notes = ['say "hi", twice', "C:\\logs\\", 'a\\"b', "two\nlines"]
+    df = frame(spark, telemetry(4) | {"note": notes}, f"{COLUMNS}, note string")
+    df = df.selectExpr("device_id", "counter", "hex(payload) as payload", "note")
+    df.coalesce(1).write.csv(str(tmp_path / "in"), header=True)
+    decrypt = decrypt_folder(capsys, tmp_path, key_file)
+    refused = decrypt("--output-format", "parquet")
+    assert (refused.code, "--quoting backslash" in refused.err) == (2, True)
+    assert decrypt("--output-format", "parquet", "--quoting", "backslash").code == 0
+    rows = spark.read.parquet(str(tmp_path / "out")).collect()
+    assert [(row.note, row.plaintext) for row in rows] == [
+        (note, reading(at)) for at, note in enumerate(notes)
+    ]
