@@ -122,7 +122,7 @@ def as_ragged(column: AnyColumn) -> tuple[Ragged, NDArray[np.bool_] | None]:
         stored = np.frombuffer(
             memoryview(buffers[1] or b""), dtype, count + 1, first * dtype.itemsize
         )
-        offsets = np.require(stored, np.int64, ["A"])
+        offsets = stored.astype(np.int64, copy=not stored.flags.aligned)
     values = np.frombuffer(memoryview(buffers[-1] or b""), np.uint8)
     return unchecked_ragged(values, offsets), nulls_of(array)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import posixpath
 import re
@@ -43,6 +44,7 @@ class Format(NamedTuple):
         return self.kind not in ("parquet", "arrow")
 
 
+@functools.lru_cache(256)
 def format_of(where: str) -> Format | None:
     """What the extension of a path or an address stands for."""
     name = (where.partition("?")[0] if _SCHEME.match(where) else where).lower()

@@ -78,12 +78,8 @@ class _TextEncoder:
     """Each batch is compressed alone. Every codec here takes such members as one stream."""
 
     def __init__(self, format: Format, schema: pa.Schema, style: Style) -> None:
-        self._codec, self._added, self._names, self._csv = (
-            format.codec,
-            style.added,
-            schema.names,
-            None,
-        )
+        self._codec, self._added, self._names = format.codec, style.added, tuple(schema.names)
+        self._csv = None
         if delimiter := DELIMITERS.get(format.kind):
             self._csv = Csv(delimiter, style.spreadsheet_safe, not style.origin.is_csv)
 

@@ -8,8 +8,8 @@ import collections
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -32,9 +32,12 @@ from ._settings import Settings
 from ._summary import Summary
 
 _SAMPLE_ROWS = 1000
+_SMALL_FILE_BYTES = 64 << 10
+_SMALL_FILES_AT_ONCE = 8
 #: What one input can cause. Anything else ends the run.
 _INPUT_ERRORS = (OSError, TypeError, ValueError, NotImplementedError, Unwritable)
 
+_T = TypeVar("_T")
 #: Takes the share of the run that is done, and the rows so far.
 Progress = Callable[[float, int], object]
 
@@ -80,7 +83,7 @@ class _File:
         style = Style(settings.spreadsheet_safe, read, len(job.added), source.origin)
         self.encoder = encoder_for(target, schema, style)
 
-    def work(self, piece: Piece) -> Iterator[_Done | _Refusal]:
+    def work(self, piece: Piece) -> "_Step":
         """Runs ahead by a bounded size. The rest of a piece that swells is left to the caller."""
         results, ready, size = self._results(piece), [], 0
         for result in results:
@@ -88,7 +91,7 @@ class _File:
             size += result.encoded.nbytes if isinstance(result, _Done) else 0
             if size > BATCH_BYTES:
                 break
-        return itertools.chain(ready, results)
+        return self, itertools.chain(ready, results)
 
     def _results(self, piece: Piece) -> Iterator[_Done | _Refusal]:
         try:
@@ -134,10 +137,15 @@ def decrypt_files(
     job = job_of(decryptor)
     workers = settings.workers or thread_limit(job.options.threads) or usable_cpus()
     run = _Run(plan, settings, Summary(job.scheme.authenticates), progress)
-    steps = (step for task in plan.tasks for step in _steps(task, decryptor, settings, workers))
-    with contextlib.closing(in_order(steps, workers)) as results:
-        for file, own in itertools.groupby(results, lambda result: result[0]):
-            run.take(file, (done for _, some in own for done in some))
+    for are_small, tasks in itertools.groupby(plan.tasks, _is_small):
+        steps = (step for task in tasks for step in _steps(task, decryptor, settings, workers))
+        if are_small:
+            results = _in_bunches(step() for step in _in_bunches(steps))
+        else:
+            results = in_order(steps, workers)
+        with contextlib.closing(results):
+            for file, own in itertools.groupby(results, lambda result: result[0]):
+                run.take(file, (done for _, some in own for done in some))
     summary = run.summary
     if run.sample is not None and summary.failed:
         view, rows = run.sample
@@ -145,14 +153,22 @@ def decrypt_files(
     return summary
 
 
+def _is_small(task: Task) -> bool:
+    """Such a file's time goes to Python, so workers would only queue for the GIL."""
+    return task.source.is_local and task.size <= _SMALL_FILE_BYTES
+
+
+def _in_bunches(items: Iterator[_T]) -> Generator[_T, None, None]:
+    """Each stage runs several times in a row, and so finds its code in the caches."""
+    while bunch := list(itertools.islice(items, _SMALL_FILES_AT_ONCE)):
+        yield from bunch
+
+
 def _steps(
     task: Task, decryptor: Decryptor, settings: Settings, workers: int
 ) -> Iterator[Callable[[], _Step]]:
     """At least one, so that a file without rows gets its turn too."""
     file = _File(task)
-
-    def step(piece: Piece) -> _Step:
-        return file, file.work(piece)
 
     def last(*outcome: _Refusal) -> Callable[[], _Step]:
         return lambda: (file, outcome)
@@ -168,7 +184,7 @@ def _steps(
     try:
         piece = None
         for piece in itertools.takewhile(lambda _: not file.refused, file.reader.pieces()):
-            yield functools.partial(step, piece)
+            yield functools.partial(file.work, piece)
         if piece is None:
             yield last()
     except _INPUT_ERRORS as error:

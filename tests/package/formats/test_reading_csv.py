@@ -101,7 +101,7 @@ def test_a_late_value_in_a_padding_column_is_not_dropped(save):
         return save("a.csv", "device_id,payload,\n" + f"a,{'b' * 997},\n" * count + "a,b,c\n")
 
     assert read(rows(4000))[0]["column_3"][-1].as_py() == "c"
-    refusal(rows(7000), "line 7002: column 3 has a value but no name")
+    refusal(rows(9000), "line 9002: column 3 has a value but no name")
 
 
 def test_a_first_cell_may_start_with_a_line_break(save):

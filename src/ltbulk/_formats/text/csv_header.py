@@ -80,7 +80,8 @@ def find_header(top: Text, request: Request, location: Location) -> Header | Non
     lines = list(itertools.islice(text, MAX_HEADER_LINE + _SAMPLE_ROWS))
     nearest, best = None, (-1, 0)
     for at, line in enumerate(lines[:MAX_HEADER_LINE]):
-        for separator in "" if is_blank(line) else SEPARATORS:
+        present = [own for own in SEPARATORS if own in line or '"' in line] or [","]
+        for separator in () if is_blank(line) else present:
             for cells, height in itertools.islice(
                 _rows(lines[at : at + 20], separator, request), 1
             ):

@@ -19,6 +19,9 @@ class Quotes:
     def __init__(self, text: Text, separator: str, quoting: str | None) -> None:
         self._text, self._bounds = text, one_of(f"{separator}\r\n".encode())
         places = places_of(text[: 0 if quoting == "none" else None], QUOTE)
+        if not len(places):
+            self._starts, self._inside = places, np.zeros(1, np.bool_)
+            return
         if quoting == "backslash":
             places = np.setdiff1d(places, escapes(text) + 1, assume_unique=True)
         firsts = np.flatnonzero(np.diff(places, prepend=-2) > 1)
@@ -37,7 +40,7 @@ class Quotes:
         return self._inside[np.searchsorted(self._starts, places)]
 
     def text_after_closing(self) -> Places:
-        """Where a cell goes on after its closing quote."""
+        """Where a cell goes on after its closing quote. There must be quotes."""
         closing = (self._inside[:-1] | self._may_open) & ~self._inside[1:]
         after = (self._starts + self._sizes)[closing]
         after = after[after < len(self._text)]

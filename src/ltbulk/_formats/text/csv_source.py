@@ -47,7 +47,8 @@ class CsvSource(Source):
                 "Move the header to the top; the file may have been sorted together with it",
             )
         self.title_lines = sum(not is_blank(line) for line in header.above)
-        self._whole_rows(own)
+        if '"' in "".join(header.own):
+            self._whole_rows(own)
 
         cut = functools.partial(last_row_end, separator=self._separator, quoting=request.quoting)
         self._blocks = text.blocks(cut, "Look for a quote that is never closed")

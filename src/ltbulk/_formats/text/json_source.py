@@ -28,6 +28,7 @@ from .spans import Spans, Text, as_one_cell, gathered, laid_out, places_of, size
 #: A batch has a cell for each field of each object, however few of them the text mentions.
 _MOST_CELLS = 4 << 20
 _TAIL_BYTES = 1 << 14
+_FIRST_ROWS_BYTES = 1 << 11
 _BETWEEN_OBJECTS = " \t\r\n,;"
 _OPEN, _CLOSE = b"{}"
 _INVALID = "expected one whole JSON object, with each field once. Mend or remove the line"
@@ -69,7 +70,7 @@ class JsonSource(Source):
         request = self._request
         usual = self._file.block_bytes
         if self._as_written:  # a few rows are nearly always enough
-            self._file.block_bytes = min(usual, _TAIL_BYTES)
+            self._file.block_bytes = min(usual, _FIRST_ROWS_BYTES)
         tasks = (functools.partial(self._survey_block, block) for block in _blocks(self._file))
         workers = request.workers if self._reads_all else 1
         with contextlib.closing(in_order(tasks, workers)) as results:

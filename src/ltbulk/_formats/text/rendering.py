@@ -3,6 +3,7 @@
 pyarrow writes no JSON, and its CSV writer quotes every string and refuses bytes and nested values.
 """
 
+import functools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -36,7 +37,8 @@ class Csv(NamedTuple):
     #: Whether an empty value is written "", which tells it from a null.
     marks_empty: bool
 
-    def header(self, names: list[str]) -> bytes:
+    @functools.lru_cache(8)  # noqa: B019 (a folder's files share theirs)
+    def header(self, names: tuple[str, ...]) -> bytes:
         cells = self._cells(pa.array(names, _TEXT))
         return (self.delimiter.join(map(str, cells.to_pylist())) + "\n").encode()
 
@@ -93,6 +95,7 @@ def _is_number(kind: DataType) -> bool:
     return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
 
 
+@functools.lru_cache(1024)
 def _text(value: str) -> "pa.Scalar[pa.DataType]":
     return pa.scalar(value, _TEXT)
 
