@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from one_device import JSON_ADDED, JSON_ROW, json_rows, write
+from one_device import JSON_ADDED, JSON_ROW, SEALED, json_rows, write
 
 from ltbulk._formats.text import file
 
@@ -136,3 +136,30 @@ def test_not_a_number_in_an_added_field_is_null(job):
     write("in.jsonl", json.dumps({"device_id": "d1", "payload": all_ones}))
     assert job("in.jsonl", "out.jsonl", "--fields", "x:f32le").code == 0
     assert json_rows("out.jsonl")[0]["x"] is None
+
+
+SPARSE_VALUES = [7, 2.5, "é\n", True, [1, None], {"a": {"b": "c"}}, None]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_objects_that_lack_most_fields_keep_their_values(job, is_nested):
+    given = [{f"c{n % 210}": SPARSE_VALUES[n % 7]} for n in range(400)] + [{}]
+    given = [{"inner": own} for own in [*given, None]] if is_nested else given
+    ours = {"device_id": "d1", "payload": SEALED}
+    write("in.jsonl", "".join(json.dumps(ours | own) + "\n" for own in given))
+    assert job("in.jsonl", "out.parquet").code == 0
+    table = pq.read_table("out.parquet").drop_columns([*ours, "plaintext", "status"])
+    nothing = {f"c{n}": None for n in range(210)}
+    if is_nested:
+        expected = [{"inner": nothing | own["inner"]} for own in given[:-1]] + [{"inner": None}]
+    else:
+        expected = [nothing | own for own in given]
+    assert table.to_pylist() == expected
+
+
+@pytest.mark.parametrize("members", ['"c1":1,"c1":2', '"c1":1,"c1":null', '"c1" 1', '"c1":1,'])
+def test_bad_objects_among_sparse_ones_are_refused_with_their_line(job, members):
+    lines = [f'{{{JSON_ROW},"c{n}":1}}\n' for n in range(310)]
+    write("in.jsonl", "".join([*lines[:300], f"{{{JSON_ROW},{members}}}\n", *lines[300:]]))
+    code, _, err = job("in.jsonl", "out.parquet")
+    assert (code, "line 301" in err) == (2, True)

@@ -76,10 +76,12 @@ def find(data: bytes, wanted: Wanted) -> list[tuple[str, int, int]]:
         while head := data[at]:
             # Parquet's field numbers have no gaps that would need the long form.
             kind, start, number = head & 15, at + 1, number + (head >> 4)
-            inner = wanted.get(number, _NOTHING)
-            at = past(start, kind, inner) if kind > FALSE else start
-            if isinstance(inner, str):
-                found.append((inner, start, at))
+            if I16 <= kind <= I64 and data[start] < 128:  # the commonest, without a call
+                at = start + 1
+            else:
+                at = past(start, kind, wanted.get(number, _NOTHING)) if kind > FALSE else start
+            if number in wanted and isinstance(label := wanted[number], str):
+                found.append((label, start, at))
         return at + 1
 
     def past(at: int, kind: int, wanted: "Wanted | str") -> int:

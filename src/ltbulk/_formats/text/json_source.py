@@ -14,13 +14,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from ..._base.in_order import in_order
 from ..locations import Location
 from ..request import Request
 from ..source import BATCH_ROWS, Piece, Rows, Source
 from .file import Block, TextFile
+from .json_parse import parsed
 from .json_scan import MAX_DEPTH, Marks
 from .json_types import MAX_FIELDS, Columns, Kinds, TooManyFields, kinds_in, merged
 from .spans import Spans, Text, as_one_cell, gathered, laid_out, places_of, sizes_of
@@ -192,13 +192,13 @@ class JsonSource(Source):
         """None too if a row that passes as written may have a field that will be added."""
         schema = self._columns.schema
         if not self._as_written or not (reserved := self._request.reserved):
-            return _read(text, schema)
+            return parsed(text, schema)
         names, whole = "|".join(map(re.escape, reserved)), as_one_cell(text)
         searches = ("null", rf'"({names})"\s*:\s*null')  # the first is far quicker
         if all(pc.match_substring_regex(whole, pattern)[0].as_py() for pattern in searches):
             return None
         # The parser refuses any other value in a field of this type.
-        table = _read(text, pa.schema([*schema, *(pa.field(name, pa.null()) for name in reserved)]))
+        table = parsed(text, pa.schema([*schema, *((name, pa.null()) for name in reserved)]))
         return table if table is None else table.select(schema.names)
 
     def _invalid(self, objects: Spans, columns: Columns) -> ValueError:
@@ -242,20 +242,9 @@ def _last_object_end(text: Text) -> int:
     return int(starts[-1]) if len(starts) > len(ends) else len(text)
 
 
-def _read(text: Text, schema: pa.Schema) -> pa.Table | None:
-    try:
-        return pyarrow.json.read_json(
-            pa.BufferReader(text.data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
-        )
-    except pa.ArrowInvalid:
-        return None  # its message may quote the text
-
-
 def _read_prepared(text: Text, columns: Columns) -> pa.Table | None:
     try:
-        table = _read(columns.prepared(text), columns.parsed)
+        table = parsed(columns.prepared(text), columns.parsed)
     except ValueError:  # a bad name
         return None
     return (
