@@ -163,3 +163,13 @@ def test_bad_objects_among_sparse_ones_are_refused_with_their_line(job, members)
     write("in.jsonl", "".join([*lines[:300], f"{{{JSON_ROW},{members}}}\n", *lines[300:]]))
     code, _, err = job("in.jsonl", "out.parquet")
     assert (code, "line 301" in err) == (2, True)
+
+
+@pytest.mark.parametrize("target", ["out.jsonl", "out.parquet"])
+@pytest.mark.parametrize("alone", [0, 90])
+def test_an_array_may_have_many_objects_on_a_line(job, alone, target):
+    objects = lines(*(f'"n":{n}' for n in range(100))).splitlines()
+    text = "".join(f"{each}\n" for each in objects[:alone]) + ",".join(objects[alone:])
+    assert job(write("in.json", f"[{text}]"), target).code == 0
+    got = json_rows(target) if target == "out.jsonl" else pq.read_table(target).to_pylist()
+    assert [row["n"] for row in got] == list(range(100))

@@ -92,7 +92,6 @@ class JsonSource(Source):
         marks = Marks(objects.whole())
         if len(marks.outermost()[1]) != len(objects.starts) or len(marks.too_deep()):
             objects = self._scanned(Block(objects.whole(), objects.lines[0]))
-            self._shares_lines = True
         try:
             return kinds_in(marks, self._is_read), len(objects.starts)
         except TooManyFields:
@@ -136,6 +135,8 @@ class JsonSource(Source):
             raise self._file.error(block.line_at(deep[0]), problem)
         lines = block.lines()
         first, last = (np.searchsorted(lines.starts, at, "right") - 1 for at in (starts, ends - 1))
+        if (first[1:] == last[:-1]).any():
+            self._shares_lines = True
         objects = gathered(text, starts, ends)
         if (first != last).any():
             objects = pc.replace_substring_regex(objects, r"[ \t]*[\r\n][ \t\r\n]*", " ")
@@ -151,7 +152,7 @@ class JsonSource(Source):
     def _rows(self, objects: Spans) -> Iterator[Rows]:
         for part in self._parts(objects):
             table = self._table(part)
-            if table.num_rows != len(part.starts):
+            if table is None or table.num_rows != len(part.starts):
                 yield from self._rows(self._scanned(Block(part.whole(), part.lines[0])))
                 continue
             unclosed = part._replace(ends=part.ends - 1).column() if self._as_written else None
@@ -176,12 +177,16 @@ class JsonSource(Source):
         for first, stop in itertools.pairwise(sorted({*cuts, len(totals)})):
             yield objects.select(slice(first, stop))
 
-    def _table(self, objects: Spans) -> pa.Table:
+    def _table(self, objects: Spans) -> pa.Table | None:
+        """None, or more rows, if a line turns out to hold several objects."""
         columns, text = self._columns, objects.whole()
         if not columns.needs_quotes and (table := self._read_unless_clashing(text)) is not None:
             return table
         if self._as_written:  # no survey has seen these rows
-            columns = self._columns_for(merged(self._kinds, self._kinds_in(objects)[0]))
+            kinds, count = self._kinds_in(objects)
+            if count > len(objects.starts):
+                return None
+            columns = self._columns_for(merged(self._kinds, kinds))
         if columns.hides_values and _read_prepared(text, _NOTHING) is None:
             raise self._invalid(objects, _NOTHING)
         if (table := _read_prepared(text, columns)) is None:
