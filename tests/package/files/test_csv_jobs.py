@@ -156,3 +156,11 @@ def test_codecs(job, codec):
     assert "not a whole" in job(write(f"cut.csv.{codec}", packed[:-9]), "a.csv").err
     assert f"--input-format in .{codec}" in job(write("packed.csv", packed), "a.csv").err
     assert job("packed.csv", "a.csv", "--input-format", f"csv.{codec}").code == 0
+
+
+def test_backslashes_mean_the_same_in_the_header(job):
+    cells = r'a\b,c\\d,"e\\f\"g\h"'
+    write("in.csv", f"device_id,payload,{cells}\n{CSV_ROW},{cells}\n")
+    assert job("in.csv", "out.jsonl", "--quoting", "backslash").code == 0
+    meant = [r"a\b", r"c\\d", r'e\f"g\h']
+    assert list(json_rows("out.jsonl")[0].items())[2:5] == [(each, each) for each in meant]

@@ -4,9 +4,10 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ from ..._arrow import Column
 from ..._base.describe import is_name, quoted
 from ..locations import Location
 from ..request import Request
+from .csv_quotes import Quotes
 from .spans import Mask, Text, mask_of
 
 MAX_HEADER_LINE = 1000
@@ -75,8 +77,7 @@ def is_blank(line: str) -> bool:
 
 def find_header(top: Text, request: Request, location: Location) -> Header | None:
     """The first line that has the named columns, else the nearest. None if all lines are blank."""
-    # A copy of a few megabytes costs less than to read the lines one by one from NumPy.
-    text = io.TextIOWrapper(io.BytesIO(top.data), "utf-8", "surrogateescape", newline="")
+    text = _lines_of(top)
     lines = list(itertools.islice(text, MAX_HEADER_LINE + _SAMPLE_ROWS))
     nearest, best = None, (-1, 0)
     for at, line in enumerate(lines[:MAX_HEADER_LINE]):
@@ -111,13 +112,22 @@ def find_header(top: Text, request: Request, location: Location) -> Header | Non
     return Header(_fitted(cells, rows), separator, lines[:first], lines[first:stop], rows)
 
 
-def _rows(lines: list[str], separator: str, request: Request) -> Iterator[tuple[list[str], int]]:
+def _lines_of(text: Text) -> io.TextIOWrapper:
+    # A copy of a few megabytes costs less than to read the lines one by one from NumPy.
+    return io.TextIOWrapper(io.BytesIO(text.data), "utf-8", "surrogateescape", newline="")
+
+
+def _rows(
+    lines: Iterable[str], separator: str, request: Request
+) -> Iterator[tuple[list[str], int]]:
     """Each row, with the count of lines so far."""
+    if request.quoting == "backslash":
+        text = np.frombuffer("".join(lines).encode(errors="surrogateescape"), np.uint8)
+        lines = _lines_of(Quotes(text, separator, "backslash").doubled())
     reader = csv.reader(
         lines,
         delimiter=separator,
         quoting=csv.QUOTE_NONE if request.quoting == "none" else csv.QUOTE_MINIMAL,
-        escapechar="\\" if request.quoting == "backslash" else None,
     )
     try:
         yield from ((row, reader.line_num) for row in reader)
