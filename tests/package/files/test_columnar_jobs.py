@@ -2,13 +2,14 @@
 
 import datetime
 import json
+import struct
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from one_device import SEALED, json_rows, table_with
+from one_device import SEALED, json_rows, table_with, write
 
 duckdb = pytest.importorskip("duckdb")
 
@@ -32,12 +33,13 @@ def as_int96(**columns):
 
 
 def test_int96_keeps_its_range(job):
-    times = [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 1, 0, 0, 0, 1), None]
+    # Before 1970, pyarrow 18 writes only midnight correctly.
+    times = [datetime.datetime(9999, 12, 31, 0, 0, 0, 1), datetime.datetime(1, 1, 1), None]
     as_int96(v=times, inside=[[{"at": time}] for time in times])
     assert job("in.parquet", "out.parquet").code == job("in.parquet", "out.jsonl").code == 0
     assert sql("SELECT v, inside[1].at FROM 'out.parquet'") == [(time, time) for time in times]
     assert pq.read_table("out.parquet")["v"][0].as_py().year == 9999
-    assert json_rows("out.jsonl")[0]["v"] == "9999-12-31 00:00:00.000000"
+    assert json_rows("out.jsonl")[0]["v"] == "9999-12-31 00:00:00.000001"
 
 
 def test_int96_keeps_its_nanoseconds_or_is_refused(job):
@@ -70,6 +72,10 @@ def test_parquet_keeps_its_logical_types(job, value):
 def test_variant_stays_in_parquet(job):
     if not sql("FROM duckdb_types() WHERE type_name = 'variant'"):
         pytest.skip("this DuckDB has no VARIANT")
+    try:
+        pq.read_metadata(by_duckdb("1::VARIANT"))
+    except OSError:
+        pytest.skip("this pyarrow cannot open a file with VARIANT")
     test_parquet_keeps_its_logical_types(job, "{'a': [1, 2]}::VARIANT")
     assert "column 'v', since only Parquet has its type, VARIANT" in job("in.parquet", "o.csv").err
 
@@ -185,3 +191,14 @@ def test_row_groups_that_were_encoded_apart_make_one_file(job):
     assert pq.read_table("out.parquet").select(table.column_names).equals(table)
     found = sql("SELECT n, v, status FROM 'out.parquet' WHERE n = 150000")
     assert found == [(150_000, [{"a": "x"}], "ok")]
+
+
+def test_int96_before_1970_as_older_pyarrow_writes_it(job):
+    table = table_with(v=[datetime.datetime(1969, 12, 31, 23)])
+    pq.write_table(table, "in.parquet", flavor="spark", compression="none")
+    hour, day = 3600 * 10**9, 2_440_588  # 1970-01-01
+    right, negative = struct.pack("<qi", 23 * hour, day - 1), struct.pack("<qi", -hour, day)
+    stored = Path("in.parquet").read_bytes().replace(right, negative)
+    assert negative in stored
+    assert job(write("in.parquet", stored), "out.jsonl").code == 0
+    assert json_rows("out.jsonl")[0]["v"] == "1969-12-31 23:00:00.000000000"

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -56,6 +57,11 @@ def _with_usable_dictionary(kind: DataType) -> DataType:
     return without_views(kind) if pa.types.is_dictionary(kind) else kind
 
 
+class Batch(NamedTuple):
+    batch: pa.RecordBatch
+    nbytes: int
+
+
 class ArrowEncoder:
     def __init__(self, schema: pa.Schema, fixed_dictionaries: Collection[str]) -> None:
         # An IPC file has one dictionary for a column, and each batch may bring another.
@@ -63,15 +69,17 @@ class ArrowEncoder:
         self._schema = pa.schema(fields).with_metadata(schema.metadata or {})
         self._unshared = pa.schema([retyped(field, without_views) for field in fields])
 
-    def encode(self, rows: Rows) -> pa.RecordBatch:
+    def encode(self, rows: Rows) -> Batch:
         # A slice of views would take along the bytes of every row of its stored batch.
-        return conformed(conformed(rows.batch, self._unshared), self._schema)
+        unshared = conformed(rows.batch, self._unshared)
+        # pyarrow 18 cannot tell the size of views.
+        return Batch(conformed(unshared, self._schema), unshared.nbytes)
 
     def start(self, sink: Sink) -> None:
         self._writer = pa.ipc.new_file(sink, self._schema)
 
-    def write(self, encoded: pa.RecordBatch) -> None:
-        self._writer.write_batch(encoded)
+    def write(self, encoded: Batch) -> None:
+        self._writer.write_batch(encoded.batch)
 
     def finish(self) -> None:
         self._writer.close()

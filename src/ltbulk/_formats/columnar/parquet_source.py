@@ -123,8 +123,14 @@ class ParquetSource(Source):
             readings = (self._reader(unit).iter_batches(columns=[path]) for unit in ("us", "ns"))
             for both in zip(*readings, strict=True):
                 micro, nano = (_innermost(batch.column(0)).view(pa.int64()) for batch in both)
-                if pc.any(pc.not_equal(pc.multiply(micro, 1000), nano)).as_py():  # both wrap alike
+                differs = pc.not_equal(pc.multiply(micro, 1000), nano)  # both wrap alike
+                if pc.any(differs).as_py():
                     finer = path
+                if (self._metadata.created_by or "").startswith("parquet-cpp"):
+                    # Before 1970, older pyarrow wrote a negative time of day. That is read right
+                    # in nanoseconds, and 2**64 of them too late in microseconds.
+                    is_late = pc.and_(pc.greater(micro, 0), pc.less(micro, (1 << 64) // 1000))
+                    micro = micro.filter(pc.invert(pc.and_(differs, is_late)))
                 if (pc.max(pc.abs(micro)).as_py() or 0) >= (1 << 63) // 1000:
                     farther = path
         if finer and farther:

@@ -168,7 +168,7 @@ def _float_kinds(values: Column) -> Places:
     doubles, digits = values.cast(pa.float64()), _digits(values)
     fits = mask_of(pc.equal(digits, _digits(doubles.cast(pa.large_string()))))
     if (rest := ~fits & (sizes_of(digits) <= 17)).any():
-        printed = pa.array(np.char.mod("%.17g", doubles.to_numpy()[rest]), pa.large_string())
+        printed = pa.array(np.char.mod("%.17g", doubles.to_numpy()[rest])).cast(pa.large_string())
         fits[rest] = mask_of(pc.equal(digits.filter(rest), _digits(printed)))
     return np.where(fits, Kind.FLOAT, Kind.WIDE)
 
