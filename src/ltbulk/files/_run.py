@@ -210,6 +210,9 @@ class _Run:
             if not self._goes_on:
                 raise ValueError(message_of(refusal)) from None
             self.summary.unreadable[str(file.task.source)] = message_of(refusal)
+            collections.deque(results, 0)  # workers may still be reading it
+        if file.reader is not None:
+            file.reader.close()
         self._done += file.task.size
 
     def _write(self, file: _File, results: Iterator[_Done | _Refusal]) -> None:
@@ -228,7 +231,6 @@ class _Run:
                 share = (self._done + done.share * task.size) / self._total
                 self._progress(share, self.summary.rows + counts.total())
         assert file.reader is not None
-        file.reader.close()
         self.sample = self.sample or sample
         self.summary.files += 1
         self.summary.counts.update(counts)

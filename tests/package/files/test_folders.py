@@ -12,6 +12,8 @@ from command import contents
 from conditions import needs_posix
 from one_device import CSV_ROW, JSON_ROW, json_rows, write
 
+from ltbulk._formats.stores import Disk
+
 CSV, JSON = f"device_id,payload\n{CSV_ROW}\n", f"{{{JSON_ROW}}}"
 
 
@@ -111,3 +113,13 @@ def test_a_bad_key_file_ends_a_folder_job(job):
     write("k.csv", "device_id,key\nd1,00\n")
     code, out, err = job("in", "out", "--json")
     assert (code, out, err.count("k.csv")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("rows", [1, 3000])
+def test_files_that_are_refused_are_closed(job, monkeypatch, rows):
+    opened, real = [], Disk.open
+    monkeypatch.setattr(Disk, "open", lambda *given: opened.append(real(*given)) or opened[-1])
+    write("in/a.csv", "device_id,payload\n" + f"{CSV_ROW}\n" * rows + "cut short\n")
+    write("in/b.csv", f"device_id,payload,status\n{CSV_ROW},clashes\n")
+    assert job("in", "out", "--workers", 2).code == 2
+    assert [file.closed for file in opened] == [True] * 3  # with the key file
