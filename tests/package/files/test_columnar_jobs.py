@@ -202,3 +202,17 @@ def test_int96_before_1970_as_older_pyarrow_writes_it(job):
     assert negative in stored
     assert job(write("in.parquet", stored), "out.jsonl").code == 0
     assert json_rows("out.jsonl")[0]["v"] == "1969-12-31 23:00:00.000000000"
+
+
+def test_many_ordered_categories_keep_their_order(job):
+    categories = pa.array([f"c{n}" for n in range(300)])
+    ranks = pa.DictionaryArray.from_arrays(pa.array([299, 0], "int32"), categories, ordered=True)
+    pq.write_table(table_with(v=ranks), "in.parquet")
+    assert job("in.parquet", "out.parquet").code == 0
+    assert pq.read_table("out.parquet")["v"].chunk(0).equals(ranks)
+
+
+def test_json_cannot_hold_two_columns_of_one_name(job):
+    pq.write_table(table_with(v=[1]).append_column("v", pa.array([2])), "in.parquet")
+    code, _, err = job("in.parquet", "out.jsonl")
+    assert (code, "cannot hold the column 'v'" in err) == (2, True)

@@ -121,7 +121,7 @@ def _keeps_dictionary(column: Column) -> bool:
     """A row group holds all of it, however little is used, and pyarrow writes no null in it."""
     return (
         isinstance(column, pa.DictionaryArray)
-        and len(column.dictionary) <= max(len(column) // 4, 128)
+        and (column.type.ordered or len(column.dictionary) <= max(len(column) // 4, 128))
         and not column.dictionary.null_count
     )
 

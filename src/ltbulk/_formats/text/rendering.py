@@ -231,6 +231,8 @@ def _escaped(column: Column) -> Column:
 
 
 def _members(names: Sequence[str], values: Sequence[list[Part]]) -> Iterator[Part]:
+    if len(set(names)) < len(names):  # readers would keep one value
+        raise Unwritable(max(names, key=names.count), "another has the same name")
     for at, (name, parts) in enumerate(zip(names, values, strict=True)):
         yield f"{',' if at else ''}{json.dumps(name, ensure_ascii=False)}:"
         yield from parts
