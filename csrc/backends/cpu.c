@@ -1,5 +1,5 @@
 #include "cpu.h"
-#include "../base/compiler.h"
+#include "../base/registers.h"
 
 #if defined(LTBULK_X86)
 
@@ -69,14 +69,16 @@ static unsigned detect_levels(void) {
     return CPU_SSSE3 | CPU_AVX2 | CPU_AVX512 | CPU_AVX512_GFNI;
 }
 
-unsigned ltbulk_cpu_levels(void) {
-    /* CPUID is slow under a hypervisor. Threads that race here all store the same word. */
-    enum { KNOWN = 1 << 30 };
-    static volatile unsigned cached;
-    unsigned levels = cached;
-    if (!levels)
-        cached = levels = detect_levels() | KNOWN;
-    return levels & ~(unsigned)KNOWN;
+static unsigned detect_registers(void) {
+    if (!has(cpuid(1).ecx, XSAVE | OSXSAVE | AVX))
+        return 0;
+    uint32_t saved = read_xcr0();
+    if (!has(saved, SAVES_YMM))
+        return 0;
+    uint32_t extended = cpuid(0).eax < 7 ? 0 : cpuid(7).ebx;
+    if (!has(extended, AVX512F) || !has(saved, SAVES_ZMM))
+        return HAS_YMM;
+    return has(extended, AVX512VL) ? HAS_YMM | HAS_ZMM | HAS_SHORT_ZMM : HAS_YMM | HAS_ZMM;
 }
 
 #elif defined(LTBULK_ARM)
@@ -95,10 +97,46 @@ static bool has_aes(void) {
 static bool has_aes(void) { return false; }
 #endif
 
-unsigned ltbulk_cpu_levels(void) { return has_aes() ? CPU_NEON | CPU_NEON_AES : CPU_NEON; }
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+static bool has_dit(void) {
+    int found = 0;
+    size_t size = sizeof found;
+    return !sysctlbyname("hw.optional.arm.FEAT_DIT", &found, &size, NULL, 0) && found;
+}
+#elif defined(__linux__)
+#include <sys/auxv.h>
+static bool has_dit(void) { return getauxval(AT_HWCAP) & 1 << 24; /* HWCAP_DIT */ }
+#else
+static bool has_dit(void) { return false; }
+#endif
+
+static unsigned detect_levels(void) { return has_aes() ? CPU_NEON | CPU_NEON_AES : CPU_NEON; }
+static unsigned detect_registers(void) { return has_dit() ? HAS_DIT : 0; }
 
 #else
 
-unsigned ltbulk_cpu_levels(void) { return 0; }
+static unsigned detect_levels(void) { return 0; }
+static unsigned detect_registers(void) { return 0; }
 
 #endif
+
+/* CPUID is slow under a hypervisor, and so is a system call. Threads that race here all store the
+ * same word. */
+INLINE unsigned ask_once(volatile unsigned *cached, unsigned (*detect)(void)) {
+    enum { KNOWN = 1 << 30 };
+    unsigned answer = *cached;
+    if (!answer)
+        *cached = answer = detect() | KNOWN;
+    return answer & ~(unsigned)KNOWN;
+}
+
+unsigned ltbulk_cpu_levels(void) {
+    static volatile unsigned cached;
+    return ask_once(&cached, detect_levels);
+}
+
+unsigned ltbulk_cpu_registers(void) {
+    static volatile unsigned cached;
+    return ask_once(&cached, detect_registers);
+}

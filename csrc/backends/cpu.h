@@ -14,4 +14,7 @@ enum cpu_level {
 
 unsigned ltbulk_cpu_levels(void);
 
+/* A set of `enum extra_registers`, from base/registers.h. */
+unsigned ltbulk_cpu_registers(void);
+
 #endif

@@ -1,9 +1,9 @@
 /* Works on up to eight characters at a time, one in each byte of an integer, the first lowest. */
 #include "text.h"
+#include "../backends/shield.h"
 #include "../base/bytes.h"
 #include "../base/column.h"
 #include "../base/secret.h"
-#include "../base/wipe.h"
 
 #define MALFORMED SIZE_MAX
 
@@ -130,8 +130,9 @@ int ltbulk_decode(enum ltbulk_encoding encoding, const struct ltbulk_column *tex
                   const struct ltbulk_column *out, uint8_t *bad) {
     if (!text->offsets || !out->offsets)
         return LTBULK_BAD_JOB;
+    const struct shield shield = shield_enter();
     int result = decode_records(encoding == LTBULK_HEX, *text, count, *out, bad);
-    wipe_stack();
+    shield_leave(shield);
     return result;
 }
 
@@ -144,7 +145,7 @@ INLINE uint64_t hex_characters(uint64_t x) {
            (byte_masks(in_range(nibbles, 10, 15)) & EVERY_BYTE * ('a' - '0' - 10));
 }
 
-void ltbulk_encode_hex(uint8_t *text, const uint8_t *bytes, size_t size) {
+static NOINLINE void encode_hex(uint8_t *text, const uint8_t *bytes, size_t size) {
     size_t at = 0;
     for (; size - at >= 8; at += 8) {
         uint64_t eight = load64_le(bytes + at);
@@ -155,4 +156,10 @@ void ltbulk_encode_hex(uint8_t *text, const uint8_t *bytes, size_t size) {
         uint64_t pair = hex_characters(bytes[at]);
         text[2 * at] = (uint8_t)pair, text[2 * at + 1] = (uint8_t)(pair >> 8);
     }
+}
+
+void ltbulk_encode_hex(uint8_t *text, const uint8_t *bytes, size_t size) {
+    const struct shield shield = shield_enter();
+    encode_hex(text, bytes, size);
+    shield_leave(shield);
 }

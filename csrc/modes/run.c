@@ -1,6 +1,7 @@
 /* All that this file knows of a mode comes from its `struct mode`. */
 #include "run.h"
 #include "../backends/choice.h"
+#include "../backends/shield.h"
 #include "../masking/masker.h"
 #include "../walks/layout.h"
 #include "mode.h"
@@ -121,8 +122,9 @@ int64_t ltbulk_pack(const struct ltbulk_job *given) {
     struct ltbulk_job job = completed(given);
     if (!options_valid(&job) || !job.out.offsets || !job.status || !room_for_results(&job))
         return LTBULK_BAD_JOB;
+    const struct shield shield = shield_enter();
     int64_t result = ltbulk_pack_results(&job, ltbulk_cipher(job.cipher)->block_size);
-    wipe_stack();
+    shield_leave(shield);
     return result;
 }
 
@@ -186,8 +188,10 @@ int64_t ltbulk_run(const struct ltbulk_job *given, const struct ltbulk_part *par
     const struct kernel *kernel = backend->kernels[ltbulk_cipher(job.cipher)->kernel];
     if (!kernel) /* the checks link some back ends as empty tables */
         return LTBULK_BAD_JOB;
+    const struct ltbulk_part shielded = shield_part(part);
+    const struct shield shield = shield_enter();
     int64_t result =
-        job.shares > 1 ? run_masked_part(&job, part) : run_part(&job, part, kernel, NULL);
-    wipe_stack();
+        job.shares > 1 ? run_masked_part(&job, &shielded) : run_part(&job, &shielded, kernel, NULL);
+    shield_leave(shield);
     return result;
 }
