@@ -2,6 +2,7 @@
 # Use -j, and --output-sync to keep their reports apart.
 include tests/c/builds.mk
 include tests/c/cross.mk
+include tests/c/arm.mk
 
 VECTORS := tests/vectors/blocks.txt tests/vectors/aead.txt
 FUZZ_SECONDS ?= 1200
@@ -12,10 +13,12 @@ TRACKING_CHECKS := $(TRACKING_BUILDS:%=check-%)
 	check-single-step check-memory check-guard-pages check-sanitized check-races check-fuzz \
 	check-wiping check-programs fuzz timing
 
-check: check-native check-neon check-gfni check-constant-time check-memory check-wiping check-cpus
+check: check-native check-neon check-gfni check-constant-time check-memory check-wiping check-cpus \
+	check-arm-secrets
 # Compiles most of what `check` runs, and does not touch .venv.
 check-programs: $(TRACKING_BUILDS:%=$(CHECKS)/%/constant_time) $(CHECKS)/asan/sanitized \
-	$(CHECKS)/emulated/known_answers $(addprefix $(CROSS)/,x86/digests aarch64/known_answers)
+	$(CHECKS)/emulated/known_answers $(addprefix $(CROSS)/,x86/digests aarch64/known_answers) \
+	$(ARM_PROGRAMS)
 check-constant-time: $(TRACKING_CHECKS) check-single-step
 check-memory: check-guard-pages check-sanitized check-races check-fuzz
 
@@ -55,9 +58,11 @@ check-fuzz: $(CHECKS)/fuzzer/fuzz
 	$(FUZZ) -seed=1 -runs=3000 2> $<.log || { tail -n 60 $<.log; false; }
 	@tail -n 2 $<.log
 
+# Sandy Bridge has YMM registers, though no back end that uses them.
 check-wiping: $(CHECKS)/unwiped/wiping $(CHECKS)/$(if $(HAS_GFNI),gcc,emulated)/wiping
 	$(word 1,$^)
 	$(word 2,$^)
+	qemu-x86_64 -cpu SandyBridge,check=off $(word 2,$^) 100
 
 # These two are run by hand.
 fuzz: $(CHECKS)/fuzzer/fuzz

@@ -1,9 +1,12 @@
-/* A call leaves nothing of its secrets in freed scratch or on the dead stack.
+/* A call leaves nothing of its secrets in freed scratch, on the dead stack or in registers.
  *
  * Each call is made twice, alike in all that is public, down to its addresses, but with other keys
  * and plaintext. What the two leave behind must be equal. That finds a key in any form: as bytes,
- * as bit planes or as round keys. Built with no_wipe.h, this is the control, and must find some. */
+ * as bit planes or as round keys. Built with no_wipe.h, this is the control, and must find some.
+ *
+ *     wiping [N]    takes one in N of the shapes, for a slow emulator */
 #include <stdio.h>
+#include <stdlib.h>
 #include <ucontext.h>
 
 #include "backends.h"
@@ -11,6 +14,9 @@
 #include "calls.h"
 #include "controls.h"
 #include "networks.h"
+#include "random.h"
+#include "register_file.h"
+#include "sample.h"
 #include "texts.h"
 #include "base/wipe.h"
 
@@ -19,12 +25,13 @@ enum { STACK_SIZE = 64 << 10, HEAP_SIZE = 4 << 20, PAINT = 0xa5 };
 struct remains {
     _Alignas(64) uint8_t stack[STACK_SIZE], heap[HEAP_SIZE];
     size_t heap_used;
+    struct register_file registers;
 };
 
 static struct remains now, before;
 static bool watching;
 static struct findings {
-    size_t calls, on_stack, on_heap, deepest;
+    size_t calls, on_stack, on_heap, in_registers, deepest;
 } found;
 
 /* The linker sends the product's allocations here. All that it frees stays for inspection. */
@@ -45,6 +52,15 @@ void __wrap_free(void *block) {
         __real_free(block);
 }
 
+static struct register_file paint;
+static void (*watched)(void);
+
+static void run_watched(void) {
+    load_registers(&paint);
+    watched();
+    save_registers(&now.registers);
+}
+
 /* Runs `work` on a painted stack, and always from the same registers. */
 static void watch(void (*work)(void)) {
     static ucontext_t start, worker, caller;
@@ -56,7 +72,8 @@ static void watch(void (*work)(void)) {
     memset(now.stack, PAINT, STACK_SIZE);
     now.heap_used = 0;
     worker = start;
-    makecontext(&worker, work, 0);
+    watched = work;
+    makecontext(&worker, run_watched, 0);
     watching = true;
     swapcontext(&caller, &worker);
     watching = false;
@@ -65,21 +82,26 @@ static void watch(void (*work)(void)) {
 static void remember(void) {
     memcpy(before.stack, now.stack, STACK_SIZE);
     memcpy(before.heap, now.heap, now.heap_used);
+    before.registers = now.registers;
 }
 
 static void compare(const char *subject) {
     bool on_stack = memcmp(before.stack, now.stack, STACK_SIZE),
          on_heap = memcmp(before.heap, now.heap, now.heap_used);
+    const char *in_register = differing_register(&before.registers, &now.registers);
     size_t untouched = 0;
     while (now.stack[untouched] == PAINT)
         untouched++;
     found.calls++, found.on_stack += on_stack, found.on_heap += on_heap;
+    found.in_registers += in_register != NULL;
     found.deepest = max_size(found.deepest, STACK_SIZE - untouched);
 #ifdef WIPING_IS_OFF
     (void)subject;
 #else
     if (on_stack || on_heap)
         fail("secrets were left %s by %s", on_heap ? "in scratch" : "on the stack", subject);
+    if (in_register)
+        fail("secrets were left in %s by %s", in_register, subject);
 #endif
 }
 
@@ -128,18 +150,53 @@ static void check_uplinks(size_t backend, size_t place) {
     compare("opening uplinks");
 }
 
+static struct register_file at_poll;
+static MAYBE_UNUSED size_t polls_caught;
+
+static void run_until_poll(void) {
+    const struct ltbulk_part part = {
+        .stop = 1, .slices = 1, .poll = save_registers, .poll_argument = &at_poll};
+    outcome = ltbulk_run(&call.job, &part);
+}
+
+static void check_poll(size_t backend) {
+    const struct shape chain = long_chain(backend);
+    struct register_file first;
+    for (uint64_t secret = 1; secret <= 2; secret++) {
+        first = at_poll;
+        call = call_make(&chain, secret);
+        call_plan(&call);
+        watch(run_until_poll);
+        if (outcome != LTBULK_INTERRUPTED)
+            fail("the poll was not called");
+        buffers_release();
+    }
+    const char *left = differing_register(&first, &at_poll);
+#ifdef WIPING_IS_OFF
+    polls_caught += left != NULL;
+#else
+    if (left)
+        fail("secrets were left in %s for the poll, on %s", left, ltbulk_backend_name(backend));
+#endif
+}
+
+static size_t one_in = 1;
+
 static void check_backend(size_t backend) {
     found = (struct findings){0};
-    each_shape(backend, check_call);
+    sample_shapes(backend, one_in, check_call);
     for (size_t place = network_count() - 1, tried = 0; tried < 8; tried++, place -= 31)
         check_uplinks(backend, place);
+    check_poll(backend);
 #ifdef WIPING_IS_OFF
-    if (!found.on_stack || !found.on_heap)
+    if (!found.on_stack || !found.on_heap || !found.in_registers)
         fail("the control was not caught");
     if (found.deepest > STACK_WIPE_SIZE)
         fail("a call used %zu bytes of stack, which is more than is wiped", found.deepest);
-    report(backend, "control caught on the stack after %zu and in scratch after %zu of %zu calls",
-           found.on_stack, found.on_heap, found.calls);
+    report(backend,
+           "control caught on the stack after %zu, in scratch after %zu and in registers after %zu "
+           "of %zu calls",
+           found.on_stack, found.on_heap, found.in_registers, found.calls);
     report(backend, "used at most %zu bytes of stack, and %d are wiped", found.deepest,
            STACK_WIPE_SIZE);
 #else
@@ -158,7 +215,55 @@ static void check_text(size_t place, void (*work)(void)) {
     compare(work == decode_text ? "decoding" : "encoding");
 }
 
-int main(void) {
+/* Few calls use every register. So here all start full of secrets, which must be gone at the end.
+ */
+static void check_every_register(const char *subject, void (*work)(void)) {
+    for (uint64_t secret = 1; secret <= 2; secret++) {
+        uint64_t random = secret;
+        remember();
+        paint_registers(&paint, &random);
+        watch(work);
+    }
+    const char *left = differing_register(&before.registers, &now.registers);
+#ifdef WIPING_IS_OFF
+    if (!left)
+        fail("the control was not caught in the registers after %s", subject);
+#else
+    if (left)
+        fail("%s was not cleared by %s", left, subject);
+#endif
+    if (!kept_for_caller(&now.registers))
+        fail("the caller's registers were changed by %s", subject);
+}
+
+static void pack_results(void) { outcome = ltbulk_pack(&call.job); }
+
+static void check_entry_points(void) {
+    struct shape shape = long_chain(backend_from(0));
+    shape.size = 16;
+    call = call_make(&shape, 1);
+    call_plan(&call);
+    text = text_make(text_count() / 2, 1);
+    digits = buffer_take(2 * text.characters.size);
+    check_every_register("running", run_until_poll);
+    check_every_register("packing", pack_results);
+    check_every_register("decoding", decode_text);
+    check_every_register("encoding", encode_text);
+    buffers_release();
+#ifdef WIPING_IS_OFF
+    if (!polls_caught)
+        fail("the control was not caught at the poll");
+    printf("  control caught at the poll on %zu back ends\n", polls_caught);
+    printf("  control caught in %s or the general registers, at every entry point\n",
+           vector_registers());
+#else
+    printf("  %s and the general registers: cleared by every entry point\n", vector_registers());
+#endif
+}
+
+int main(int count, char **arguments) {
+    if (count > 1)
+        one_in = strtoul(arguments[1], NULL, 10);
     buffers_place(STARTING_AT_GUARD);
     each_backend(check_backend);
     found = (struct findings){0};
@@ -166,5 +271,8 @@ int main(void) {
         check_text(place, decode_text);
         check_text(place, encode_text);
     }
-    printf("  hex and base64: secrets left by %zu of %zu calls\n", found.on_stack, found.calls);
+    printf(
+        "  hex and base64: secrets left on the stack by %zu and in registers by %zu of %zu calls\n",
+        found.on_stack, found.in_registers, found.calls);
+    check_entry_points();
 }

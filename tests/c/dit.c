@@ -1,0 +1,109 @@
+/* Arm's DIT bit is set while an entry point works on secrets, and is the caller's again after it.
+ *
+ *     dit present|absent    says what the emulated CPU has
+ *
+ * The result's first page is protected, so the first access to it shows the bit to a signal
+ * handler. Where the CPU lacks the bit, any use of it is an illegal instruction. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "backends.h"
+#include "buffers.h"
+#include "calls.h"
+#include "controls.h"
+#include "networks.h"
+#include "sample.h"
+#include "base/registers.h"
+#include "texts.h"
+
+static bool present;
+
+/* The linker sends the product's question here. QEMU 7.2 has the bit, but does not announce it. */
+unsigned long __real_getauxval(unsigned long kind);
+unsigned long __wrap_getauxval(unsigned long kind) {
+    return __real_getauxval(kind) | (present && kind == AT_HWCAP ? HWCAP_DIT : 0);
+}
+
+static uint8_t *trap;
+static volatile enum { UNSEEN, CLEAR, SET } seen;
+
+static void note_access(int signal, siginfo_t *details, void *context) {
+    (void)signal, (void)details;
+    if (seen != UNSEEN)
+        fail("a fault outside the trap");
+    seen = ((ucontext_t *)context)->uc_mcontext.pstate & DIT_BIT ? SET : CLEAR;
+    mprotect(trap, 1, PROT_READ | PROT_WRITE);
+}
+
+static bool is_set_during(void (*work)(void), uint8_t *result) {
+    seen = UNSEEN;
+    mprotect(trap = result, 1, PROT_NONE);
+    work();
+    if (seen == UNSEEN)
+        fail("the result was never touched");
+    return seen == SET;
+}
+
+static void check(const char *subject, void (*work)(void), uint8_t *result) {
+    if (is_set_during(work, result) != present)
+        fail("DIT was wrong during %s", subject);
+    if (!present)
+        return;
+    if (dit_is_set())
+        fail("DIT was left set by %s", subject);
+    dit_set();
+    if (!is_set_during(work, result) || !dit_is_set())
+        fail("the caller's DIT was cleared by %s", subject);
+    dit_clear();
+}
+
+static struct call call;
+static struct network network;
+static struct text text;
+static uint8_t *digits;
+
+static int interrupt(void *argument) { return (void)argument, 1; }
+
+static void run_until_poll(void) {
+    const struct ltbulk_part part = {.stop = 1, .slices = 1, .poll = interrupt};
+    if (ltbulk_run(&call.job, &part) != LTBULK_INTERRUPTED)
+        fail("the poll was not called");
+}
+
+static void pack_results(void) { ltbulk_pack(&call.job); }
+static void open_uplinks(void) { network_check(&network, network_open(&network)); }
+static void decode_text(void) { text_decode(&text); }
+static void encode_text(void) {
+    ltbulk_encode_hex(digits, text.characters.bytes, text.characters.size);
+}
+static void write_unshielded(void) { *(volatile uint8_t *)digits = 0; }
+
+int main(int count, char **arguments) {
+    present = count > 1 && !strcmp(arguments[1], "present");
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = note_access, .sa_flags = SA_SIGINFO},
+              NULL);
+    buffers_place(STARTING_AT_GUARD);
+    const struct shape chain = long_chain(backend_from(0));
+    call = call_make(&chain, 1);
+    call_plan(&call);
+    network = network_make(backend_from(0), 1, 60, 1, 1);
+    text = text_make(text_count() / 2, 1);
+    digits = buffer_take(2 * text.characters.size);
+
+    if (!present)
+        expect_signal("setting DIT on a CPU without it", dit_set, SIGILL);
+    else if (is_set_during(write_unshielded, digits))
+        fail("the control was not caught");
+    else
+        puts("  control caught: work outside an entry point");
+
+    check("an interrupted run", run_until_poll, call.job.out.bytes);
+    call.job.status[0] = LTBULK_BAD_TAG; /* so that packing has bytes to clear */
+    check("packing", pack_results, call.job.out.bytes);
+    check("opening uplinks", open_uplinks, network.uplinks.payloads.bytes);
+    check("decoding", decode_text, text.out.bytes);
+    check("encoding", encode_text, digits);
+    puts(present ? "  DIT: set by every entry point, and restored" : "  DIT: left alone");
+}
