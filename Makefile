@@ -32,8 +32,9 @@ bench: $(VENV)/has-ltbulk $(VENV)/has-group-bench
 
 # Runs each benchmark once, so that none rots. asv describes the machine in a file under HOME, and
 # yours is left alone.
+check-benchmarks: MODEL_OPTIONS := --only present80 aes128/neonaes
 check-benchmarks: ASV := HOME=$(CURDIR)/build $(BIN)/asv
-check-benchmarks: $(VENV)/has-ltbulk $(VENV)/has-group-bench
+check-benchmarks: $(VENV)/has-ltbulk $(VENV)/has-group-bench model-arm
 	@mkdir -p build
 	$(ASV) machine --yes > /dev/null
 	$(ASV) run --python=same --quick --show-stderr
@@ -71,5 +72,6 @@ $(VENV)/has-group-%: $(VENV)/has-pip pyproject.toml
 	touch $@
 
 include tests/c/checks.mk
+include benchmarks/arm/model.mk
 include tests/leakage/masking.mk
 include tests/packaging/packaging.mk
