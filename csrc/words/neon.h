@@ -28,21 +28,35 @@ INLINE word word_zip_high(word a, word b) { return vzip2q_u8(a, b); }
 INLINE word word_add32(word a, word b) {
     return vreinterpretq_u8_u32(vaddq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b)));
 }
-INLINE word word_rotate32(word a, int bits) {
-    uint32x4_t x = vreinterpretq_u32_u8(a);
-    return vreinterpretq_u8_u32(
-        vorrq_u32(vshlq_u32(x, vdupq_n_s32(bits)), vshlq_u32(x, vdupq_n_s32(bits - 32))));
+
+/* A shift, and a shift that inserts. These are macros because the counts must be literals. */
+#define ROTATE_RIGHT(a, size, bits)                                                                \
+    vreinterpretq_u8_u##size(                                                                      \
+        vsriq_n_u##size(vshlq_n_u##size(vreinterpretq_u##size##_u8(a), size - (bits)),             \
+                        vreinterpretq_u##size##_u8(a), bits))
+#define word_rotate_right(a, bits) ROTATE_RIGHT(a, 64, bits)
+#define word_rotate32(a, bits) ROTATE_RIGHT(a, 32, 32 - (bits))
+
+INLINE word low_halves(word a, word b) {
+    return vreinterpretq_u8_u64(vzip1q_u64(vreinterpretq_u64_u8(a), vreinterpretq_u64_u8(b)));
+}
+INLINE word high_halves(word a, word b) {
+    return vreinterpretq_u8_u64(vzip2q_u64(vreinterpretq_u64_u8(a), vreinterpretq_u64_u8(b)));
 }
 
 INLINE word word_load_column(const uint8_t *rows, int size, int at) {
     if (size == 8)
         return word_load(rows);
+    if (size == 16 && at % 8 == 0) { /* whole rows load in pairs */
+        word first = word_load(rows), second = word_load(rows + 16);
+        return at ? high_halves(first, second) : low_halves(first, second);
+    }
     return vcombine_u8(vld1_u8(rows + at), vld1_u8(rows + size + at));
 }
 
 INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
-    word_store(rows, vcombine_u8(vget_low_u8(first), vget_low_u8(second)));
-    word_store(rows + 16, vcombine_u8(vget_high_u8(first), vget_high_u8(second)));
+    word_store(rows, low_halves(first, second));
+    word_store(rows + 16, high_halves(first, second));
 }
 
 #include "exchange.h"
@@ -61,6 +75,10 @@ INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
         word x = *a, y = *b;
         *a = vtrn1q_u8(x, y);
         *b = vtrn2q_u8(x, y);
+    } else if (distance == 4) {
+        word x = *a, y = *b;
+        *a = vsliq_n_u8(x, y, 4);
+        *b = vsriq_n_u8(y, x, 4);
     } else {
         exchange_by_shifts(a, b, distance);
     }
