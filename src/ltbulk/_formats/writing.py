@@ -102,13 +102,15 @@ class _TextEncoder:
 
     def start(self, sink: atomic.Sink) -> None:
         self._sink = sink
-        self.write(self._packed(memoryview(self._csv.header(self._names) if self._csv else b"")))
+        if self._csv:
+            self.write(self._packed(memoryview(self._csv.header(self._names))))
 
     def write(self, encoded: memoryview) -> None:
         self._sink.write(encoded)
 
     def finish(self) -> None:
-        pass
+        if not self._sink.tell():  # no bytes at all would not be a compressed file
+            self.write(self._packed(memoryview(b"")))
 
     def _packed(self, text: memoryview) -> memoryview:
         if self._codec is None:
