@@ -153,25 +153,53 @@ static void prefetch_matches(const struct ltbulk_index *index, const uint64_t li
     }
 }
 
+/* Hashes that may have been pushed out of their full bucket. They wait until there are enough to
+ * fetch together, since one such miss alone costs as much as ten that were foreseen. */
+struct stragglers {
+    size_t places[BATCH];
+    uint64_t hashes[BATCH];
+};
+
+static void find_stragglers(const struct ltbulk_index *index, const struct stragglers *late,
+                            size_t count, int64_t *rows) {
+    for (size_t i = 0; i < count; i++)
+        PREFETCH(&index->slots[home(index, home(index, late->hashes[i]) + BUCKET)]);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = probe(index, late->hashes[i], home(index, late->hashes[i]) + BUCKET);
+        rows[late->places[i]] = (int64_t)index->slots[at].row - 1;
+    }
+}
+
 /* For ids that are one 8-byte number. Equal hashes mean equal ids, so a look-up needs only its
- * bucket, which is prefetched BATCH ids earlier. */
+ * bucket, which is prefetched DEPTH ids earlier. The ids and rows are prefetched too, since a plain
+ * load would have to queue behind all those buckets. */
 static void find_numbers(const struct ltbulk_index *given, struct ltbulk_column ids, size_t first,
                          size_t stop, int64_t *rows) {
+    enum { DEPTH = 128, IDS_A_LINE = CACHE_LINE / 8 };
     const struct ltbulk_index index = *given;
-    uint64_t hashes[BATCH] = {0};
-    for (size_t i = first; i < stop + BATCH; i++) {
-        uint64_t *hash = &hashes[i % BATCH];
-        if (i >= first + BATCH) {
-            uint64_t row = likely_row(&index, *hash);
-            if (UNLIKELY(!row))
-                row = index.slots[probe(&index, *hash, home(&index, *hash))].row;
-            rows[i - BATCH] = (int64_t)row - 1;
+    uint64_t hashes[DEPTH] = {0};
+    struct stragglers late;
+    size_t waiting = 0;
+    for (size_t i = first; i < stop + DEPTH; i++) {
+        uint64_t *hash = &hashes[i % DEPTH];
+        if (i >= first + DEPTH) {
+            const uint64_t row = likely_row(&index, *hash);
+            rows[i - DEPTH] = (int64_t)row - 1;
+            late.places[waiting] = i - DEPTH, late.hashes[waiting] = *hash;
+            waiting += (size_t)(!row & (index.slots[home(&index, *hash) + BUCKET - 1].row != 0));
+            if (UNLIKELY(waiting == BATCH))
+                find_stragglers(given, &late, BATCH, rows), waiting = 0;
         }
         if (i < stop) {
             *hash = mix(index.seed[0] ^ load64(fixed_row(&ids, i)), index.seed[1]);
             PREFETCH(&index.slots[home(&index, *hash)]);
         }
+        if (i % IDS_A_LINE == 0) {
+            PREFETCH((const void *)((uintptr_t)ids.bytes + (i + 2 * DEPTH) * ids.stride));
+            PREFETCH((const void *)((uintptr_t)rows + (i + DEPTH) * sizeof *rows));
+        }
     }
+    find_stragglers(given, &late, waiting, rows);
 }
 
 int ltbulk_index_find(const struct ltbulk_index *given, const struct ltbulk_column *ids,
