@@ -11,8 +11,8 @@ static NOINLINE void boundary(void) { FENCE(); }
 
 static void run_tile(const char *name, const char *suffix, const struct kernel *kernel) {
     static uint8_t keys[MOST_LANES * MAX_KEY_SIZE], blocks[MOST_LANES * MAX_BLOCK_SIZE];
-    static const uintptr_t no_lines[1];
-    struct lookahead ahead = {.lines = no_lines, .lines_end = no_lines};
+    static const uintptr_t none[1];
+    struct lookahead ahead = {none, none, none, none};
     void *context = aligned_alloc(CONTEXT_ALIGNMENT, kernel->context_size);
     if (!context || kernel->lanes > MOST_LANES)
         abort();

@@ -31,10 +31,10 @@ enum { TILE_SIZE = 16 * WORD_SIZE };
 
 static void decrypt_tile(uint8_t *out, const uint8_t *in, const uint8_t *keys) {
     _Alignas(CONTEXT_ALIGNMENT) word context[16];
-    struct lookahead ahead = {
-        .blocks = {(uintptr_t)in + TILE_SIZE, (uintptr_t)out + TILE_SIZE},
-        .keys = (uintptr_t)keys + TILE_SIZE,
-    };
+    uintptr_t bursts[6], *end = bursts;
+    for (size_t at = TILE_SIZE; at < 2 * TILE_SIZE; at += BURST_SIZE)
+        *end++ = (uintptr_t)in + at, *end++ = (uintptr_t)out + at, *end++ = (uintptr_t)keys + at;
+    struct lookahead ahead = {bursts, end, end, end};
     fantomas_bytes_kernel.load_keys(context, keys);
     fantomas_bytes_kernel.decrypt(context, out, in, &ahead);
 }

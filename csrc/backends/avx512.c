@@ -3,7 +3,7 @@
 #ifdef LTBULK_AVX512
 #include <immintrin.h>
 
-BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl")
+BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl,tune=skylake-avx512")
 #include "../words/avx512.h"
 
 #include "../words/aes_x86.h"

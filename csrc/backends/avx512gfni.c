@@ -3,7 +3,7 @@
 #ifdef LTBULK_AVX512
 #include <immintrin.h>
 
-BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl,avx512vbmi,gfni,vaes")
+BEGIN_TARGET("avx2,aes,avx512f,avx512bw,avx512vl,avx512vbmi,gfni,vaes,tune=skylake-avx512")
 #include "../words/avx512gfni.h"
 
 #include "kernels.h"

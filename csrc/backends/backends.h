@@ -6,9 +6,10 @@
 #define LTBULK_BACKENDS_H
 
 /* The circuits list their gates in an order that needs few registers, and these passes reorder
- * them. Before GCC 12, the pragma would also have reset the other options. */
+ * them. Renaming removes a third of the moves around instructions that overwrite an operand.
+ * Before GCC 12, the pragma would also have reset the other options. */
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12 && defined(__OPTIMIZE__)
-#pragma GCC optimize("no-tree-reassoc", "no-tree-ter")
+#pragma GCC optimize("no-tree-reassoc", "no-tree-ter", "rename-registers")
 #endif
 
 #include "cpu.h"

@@ -14,7 +14,8 @@ INLINE bool column_holds(const struct ltbulk_column *column, size_t count) {
         return column->offsets || !count || !column->stride;
     if (column->stride == 0)
         return column->width <= column->size;
-    return column->stride == column->width && count <= column->size / column->width;
+    return column->width <= min_size(column->stride, column->size) &&
+           count - 1 <= (column->size - column->width) / column->stride;
 }
 
 struct span {

@@ -32,15 +32,19 @@
 #if defined(LTBULK_COMPACT)
 #define INLINE static inline
 #define UNROLLED_FOR for
+#define FOR_BY_FOURS for
 #elif defined(__clang__)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR PRAGMA(clang loop unroll(full)) for
+#define FOR_BY_FOURS for /* Clang unrolls by itself */
 #elif defined(__GNUC__)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR PRAGMA(GCC unroll 128) for
+#define FOR_BY_FOURS PRAGMA(GCC unroll 4) for
 #else
 #define INLINE static __forceinline
 #define UNROLLED_FOR for
+#define FOR_BY_FOURS for
 #endif
 
 #if defined(__GNUC__) || defined(__clang__)

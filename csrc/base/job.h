@@ -31,7 +31,8 @@ enum ltbulk_order { LTBULK_SPEC_ORDER, LTBULK_REVERSED, LTBULK_SWAP16 };
 enum { LTBULK_MOST_SHARES = 10, LTBULK_SEED_SIZE = 32 };
 
 /* A string of bytes for each record: bytes [offsets[i], offsets[i + 1]), or, without offsets,
- * `width` bytes from i * stride. The stride is the width, or 0 to give all records one value. */
+ * `width` bytes from i * stride. The stride is at least the width, or 0 to give all records one
+ * value. */
 struct ltbulk_column {
     uint8_t *bytes;
     size_t size;
@@ -46,7 +47,7 @@ struct ltbulk_job {
     size_t count;  /* of records */
 
     /* `out` has offsets if `data` has, unless the results are tags. Where the two have one fixed
-     * width, they may be the same memory. Nothing else overlaps `out`. */
+     * width and stride, they may be the same memory. Nothing else overlaps the records of `out`. */
     struct ltbulk_column data, out;
     struct ltbulk_column keys, iv; /* fixed width; `iv` also holds nonces */
     struct ltbulk_column ad, tags;

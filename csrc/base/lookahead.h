@@ -11,12 +11,12 @@
 
 enum { CACHE_LINE = 64 };
 
+/* More than ten or so fetches at once would stall the CPU. */
+enum { BURST_SIZE = 8 * CACHE_LINE, MOST_BURSTS = 64 };
+
 struct lookahead {
-    /* The starts of three ranges to fetch: two tiles of blocks and a tile of keys. Fixed sizes let
-     * a kernel unroll the fetches. */
-    uintptr_t blocks[2], keys;
-    /* Scattered addresses to fetch as well, such as keys that an index selects. */
-    const uintptr_t *lines, *lines_end;
+    const uintptr_t *bursts, *bursts_end; /* each the start of BURST_SIZE bytes */
+    const uintptr_t *lines, *lines_end;   /* scattered, such as keys that an index selects */
 };
 
 /* What a kernel tells prefetch_step about itself. All of it is known at compile time. */
@@ -25,24 +25,18 @@ struct pace {
     size_t steps; /* calls of prefetch_step in one run of the kernel */
 };
 
-INLINE void prefetch_range(uintptr_t *range, size_t size, size_t parts) {
-    const size_t part = (size + parts - 1) / parts;
-    uintptr_t address = *range;
-    UNROLLED_FOR (size_t at = 0; at < part; at += CACHE_LINE)
-        PREFETCH((const void *)(address + at));
-    *range = address + part;
-}
-
-/* A kernel calls this evenly throughout a run, with `turn` counting the calls. The ranges take
- * turns, because a burst of more than ten or so fetches stalls the CPU.
- *
- * The list has at most an entry for each lane, and may be read up to twice as far. */
-INLINE void prefetch_step(struct lookahead *ahead, struct pace pace, int turn) {
-    if (turn % 2)
-        prefetch_range(&ahead->keys, pace.lanes * pace.key_size, pace.steps / 2);
-    else
-        prefetch_range(&ahead->blocks[turn / 2 % 2], pace.lanes * pace.block_size, pace.steps / 4);
-
+/* A kernel calls this evenly throughout a run, which is then sure to fetch a tile of keys and two
+ * of blocks. Either list may be read to twice its limit: MOST_BURSTS, and a line for each lane. */
+INLINE void prefetch_step(struct lookahead *ahead, struct pace pace) {
+    if (ahead->bursts < ahead->bursts_end) {
+        const size_t wanted = pace.lanes * (2 * pace.block_size + pace.key_size) / BURST_SIZE;
+        const size_t count = (wanted + pace.steps - 1) / pace.steps;
+        const uintptr_t *bursts = ahead->bursts;
+        UNROLLED_FOR (size_t i = 0; i < count; i++)
+            UNROLLED_FOR (size_t at = 0; at < BURST_SIZE; at += CACHE_LINE)
+                PREFETCH((const void *)(bursts[i] + at));
+        ahead->bursts = bursts + count;
+    }
     if (UNLIKELY(ahead->lines < ahead->lines_end)) {
         const size_t count = (pace.lanes + pace.steps - 1) / pace.steps;
         const uintptr_t *lines = ahead->lines;

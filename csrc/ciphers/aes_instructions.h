@@ -120,7 +120,7 @@ INLINE void aes_run(struct aes *cipher, uint8_t *out, const uint8_t *in, struct 
         else
             aes_run_group(cipher->groups + g, out, in, inverse, false);
         if (groups > 1)
-            prefetch_step(ahead, pace, g);
+            prefetch_step(ahead, pace);
     }
 }
 

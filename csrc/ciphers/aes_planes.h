@@ -83,7 +83,7 @@ INLINE void aes_substitute(word *out, const word *in, struct lookahead *ahead, b
             else
                 aes_sbox(out + aes_byte(row, column), in + aes_byte(row, column + row));
         }
-        prefetch_step(ahead, (struct pace){WORD_BITS, 16, 16, 4 * AES_ROUNDS}, column);
+        prefetch_step(ahead, (struct pace){WORD_BITS, 16, 16, 4 * AES_ROUNDS});
     }
 }
 

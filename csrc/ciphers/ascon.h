@@ -17,6 +17,7 @@ INLINE void ascon_round(word x[5], word constant) {
     x[2] = XNOR3(word_rotate_right(b[2], 1), word_rotate_right(b[2], 6), b[2]);
     x[3] = XOR3(word_rotate_right(b[3], 10), word_rotate_right(b[3], 17), b[3]);
     x[4] = XOR3(word_rotate_right(b[4], 7), word_rotate_right(b[4], 41), b[4]);
+    FENCE();
 }
 
 INLINE void ascon_permute_words(struct sponges *states, size_t lane, int rounds, int words) {
@@ -39,9 +40,9 @@ static void ascon_permute(struct sponges *states, size_t count, int rounds,
     const size_t together = ASCON_WORDS * ROWS_PER_WORD;
     const struct pace pace = {SPONGE_LANES, 16, 16, SPONGE_LANES / together};
     size_t lane = 0;
-    for (int turn = 0; lane + together <= count; lane += together, turn++) {
+    for (; lane + together <= count; lane += together) {
         ascon_permute_words(states, lane, rounds, ASCON_WORDS);
-        prefetch_step(ahead, pace, turn);
+        prefetch_step(ahead, pace);
     }
     for (; lane < count; lane += ROWS_PER_WORD)
         ascon_permute_words(states, lane, rounds, 1);

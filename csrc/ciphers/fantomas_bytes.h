@@ -11,12 +11,10 @@ static const uint64_t fantomas_matrices[2][2][2] = {
     {{0xff9037489683b16c, 0xbf6e41d552d1c249}, {0xc22428568939444b, 0x74d3ce68e4685e61}},
 };
 
-INLINE void fantomas_lbox_bytes(word *low, word *high, bool inverse) {
-    word result[2];
-    UNROLLED_FOR (int i = 0; i < 2; i++)
-        result[i] = XOR(word_multiply_bytes(*low, fantomas_matrices[inverse][i][0]),
-                        word_multiply_bytes(*high, fantomas_matrices[inverse][i][1]));
-    *low = result[0], *high = result[1];
+/* Byte i of a row's L-box is the XOR of these two terms. */
+INLINE void fantomas_lbox_terms(word terms[2], const word row[2], int i, bool inverse) {
+    UNROLLED_FOR (int j = 0; j < 2; j++)
+        terms[j] = word_multiply_bytes(row[j], fantomas_matrices[inverse][i][j]);
 }
 
 #else
@@ -50,19 +48,31 @@ static const uint8_t fantomas_tables[2][4][2][16] = {
 #undef SUMS16
 #undef TABLES
 
-INLINE void fantomas_lbox_bytes(word *low, word *high, bool inverse) {
-    word mask = word_repeat32(0x0f0f0f0f), result[2];
-    word nibbles[4] = {AND(*low, mask), AND(word_shift_right(*low, 4), mask), AND(*high, mask),
-                       AND(word_shift_right(*high, 4), mask)};
-    UNROLLED_FOR (int i = 0; i < 2; i++) {
-        word parts[4];
-        UNROLLED_FOR (int n = 0; n < 4; n++)
-            parts[n] = word_look_up(word_repeat128(fantomas_tables[inverse][n][i]), nibbles[n]);
-        result[i] = XOR(XOR3(parts[0], parts[1], parts[2]), parts[3]);
-    }
-    *low = result[0], *high = result[1];
+INLINE void fantomas_lbox_terms(word terms[2], const word row[2], int i, bool inverse) {
+    word mask = word_repeat32(0x0f0f0f0f), parts[4];
+    UNROLLED_FOR (int n = 0; n < 4; n++)
+        parts[n] = word_look_up(word_repeat128(fantomas_tables[inverse][n][i]),
+                                AND(n % 2 ? word_shift_right(row[n / 2], 4) : row[n / 2], mask));
+    terms[0] = XOR3(parts[0], parts[1], parts[2]), terms[1] = parts[3];
 }
 
+#endif
+
+/* The L-box on a row, plus its key if there is one. */
+INLINE void fantomas_lbox_bytes(word row[2], const word *key, bool inverse) {
+    word terms[2][2];
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        fantomas_lbox_terms(terms[i], row, i, inverse);
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        row[i] = key ? XOR3(terms[i][0], terms[i][1], key[i]) : XOR(terms[i][0], terms[i][1]);
+}
+
+/* With ternary logic, a key after the L-box is free. The L-box is linear, so decryption can move
+ * its key there too, by taking it through the L-box once. */
+#ifdef WORD_HAS_TERNARY
+enum { FANTOMAS_MOVES_KEY = true };
+#else
+enum { FANTOMAS_MOVES_KEY = false };
 #endif
 
 /* Transposes the 16 x 16 bytes in each 128-bit lane, and so is its own inverse. */
@@ -124,19 +134,28 @@ INLINE void fantomas_run_bytes(const word *key, uint8_t *out, const uint8_t *in,
         bytes_from_rows(x, in);
         if (!inverse)
             fantomas_add_key_bytes(x, key, 16);
+        const bool moved = inverse && FANTOMAS_MOVES_KEY;
+        word moved_key[16];
+        UNROLLED_FOR (int i = 0; i < 16; i += 2) {
+            moved_key[i] = key[i], moved_key[i + 1] = key[i + 1];
+            if (moved)
+                fantomas_lbox_bytes(moved_key + i, NULL, true);
+        }
         for (int done = 0; done < FANTOMAS_ROUNDS; done++) {
             if (!inverse)
                 fantomas_substitute_bytes(x, done, false);
             UNROLLED_FOR (int i = 0; i < 16; i += 2) {
-                if (inverse)
+                if (inverse && !moved)
                     fantomas_add_key_bytes(x + i, key + i, 2);
-                fantomas_lbox_bytes(&x[i], &x[i + 1], inverse);
-                if (!inverse)
-                    fantomas_add_key_bytes(x + i, key + i, 2);
+                fantomas_lbox_bytes(x + i,
+                                    moved     ? moved_key + i
+                                    : inverse ? NULL
+                                              : key + i,
+                                    inverse);
             }
             if (inverse)
                 fantomas_substitute_bytes(x, FANTOMAS_ROUNDS - 1 - done, true);
-            prefetch_step(ahead, (struct pace){WORD_SIZE, 16, 16, FANTOMAS_ROUNDS}, done);
+            prefetch_step(ahead, (struct pace){WORD_SIZE, 16, 16, FANTOMAS_ROUNDS});
         }
         if (inverse)
             fantomas_add_key_bytes(x, key, 16);

@@ -63,7 +63,7 @@ INLINE void fantomas_columns(struct fantomas *cipher, struct lookahead *ahead, i
         KEEP_AS_BASE(columns);
         UNROLLED_FOR (int i = 0; i < 4; i++)
             fantomas_column(columns + i, constant & 15, i, inverse);
-        prefetch_step(ahead, pace, turn);
+        prefetch_step(ahead, pace);
     }
 }
 

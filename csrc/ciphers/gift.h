@@ -3,15 +3,37 @@
 #include "gift_fixsliced.h"
 #include "gift_parts.h"
 
-/* In GIFT-64, key word V meets the S-box's one NOT gate. Where that gate is not free, V is stored
- * inverted, and the two NOTs in the code cancel. */
-INLINE bool gift_inverts_v(int width) {
+/* Where the S-box's one NOT gate is not free, it goes into the key. In GIFT-64 it meets key word
+ * V, which is stored inverted, so that two NOTs in the code cancel. In GIFT-128 it meets no key.
+ * But if slice 1 and all the key are stored inverted, the S-box needs only AND-NOT gates. */
 #ifdef WORD_HAS_TERNARY
-    (void)width;
-    return false;
+enum { GIFT_FOLDS_NOT = false };
 #else
-    return width == 16;
+enum { GIFT_FOLDS_NOT = true };
 #endif
+
+INLINE bool gift_inverts_v(int width) { return GIFT_FOLDS_NOT && width == 16; }
+
+/* General registers may lack AND-NOT. */
+INLINE bool gift_inverts_slice(int width) { return GIFT_FOLDS_NOT && width == 32 && WORD_SIZE > 8; }
+
+/* S(x ^ 2) ^ 4 */
+INLINE void gift_sbox_without_not(word x[4]) {
+    word a = XOR_AND(x[1], x[0], x[2]);
+    word y3 = XOR_ANDN(x[0], a, x[3]);
+    word b = XOR_ANDN(x[2], x[0], x[1]);
+    word y0 = XOR(x[3], b);
+    word y1 = XOR(a, y0);
+    set_nibble(x, y0, y1, XOR_AND(b, y3, y1), y3);
+}
+
+INLINE void gift_inverse_sbox_without_not(word x[4]) {
+    word b = XOR_AND(x[2], x[3], x[1]);
+    word a = XOR(x[1], x[0]);
+    word y3 = XOR(x[0], b);
+    word y2 = XOR_ANDN(b, x[3], a);
+    word y0 = XOR_ANDN(x[3], a, y3);
+    set_nibble(x, y0, XOR_AND(a, y0, y2), y2, y3);
 }
 
 /* The S-box, then the key bits. The ternary forms, found by search, take 7 gates for both. */
@@ -33,7 +55,10 @@ INLINE void gift_substitute_add(word x[4], word v, word u, int width) {
     }
 #else
     int j = gift_key_slice(width);
-    gift_sbox(x);
+    if (gift_inverts_slice(width))
+        gift_sbox_without_not(x);
+    else
+        gift_sbox(x);
     x[j] = XOR(gift_inverts_v(width) ? NOT(x[j]) : x[j], v), x[j + 1] = XOR(x[j + 1], u);
 #endif
 }
@@ -61,15 +86,21 @@ INLINE void gift_add_unsubstitute(word x[4], word v, word u, int width) {
     x[j] = XOR(x[j], v), x[j + 1] = XOR(x[j + 1], u);
     if (gift_inverts_v(width))
         x[j] = NOT(x[j]);
-    gift_inverse_sbox(x);
+    if (gift_inverts_slice(width))
+        gift_inverse_sbox_without_not(x);
+    else
+        gift_inverse_sbox(x);
 #endif
 }
 
-static const uint8_t gift_constants[40] = {
-    0x01, 0x03, 0x07, 0x0f, 0x1f, 0x3e, 0x3d, 0x3b, 0x37, 0x2f, 0x1e, 0x3c, 0x39, 0x33,
-    0x27, 0x0e, 0x1d, 0x3a, 0x35, 0x2b, 0x16, 0x2c, 0x18, 0x30, 0x21, 0x02, 0x05, 0x0b,
-    0x17, 0x2e, 0x1c, 0x38, 0x31, 0x23, 0x06, 0x0d, 0x1b, 0x36, 0x2d, 0x1a,
-};
+/* The round constants are windows on one stream of bits: bit n in round r is entry r + 5 - n. */
+#define MASK(at) (0u - (uint32_t)(UINT64_C(0xfbceb0b8da) >> (44 - (at)) & 1))
+#define MASKS5(at) MASK(at), MASK(at + 1), MASK(at + 2), MASK(at + 3), MASK(at + 4)
+#define MASKS15(at) MASKS5(at), MASKS5(at + 5), MASKS5(at + 10)
+static const uint32_t gift_constant_masks[45] = {MASKS15(0), MASKS15(15), MASKS15(30)};
+#undef MASK
+#undef MASKS5
+#undef MASKS15
 
 /* Each key word has its 16 planes and then its first ones again, so a rotation is an offset. */
 enum { GIFT_KEY_PITCH = 30 };
@@ -85,12 +116,15 @@ static NOINLINE void gift_slice_keys(word *key, const uint8_t *keys) {
 }
 
 INLINE void gift_load_keys(struct gift *cipher, const uint8_t *keys, enum gift_variant variant) {
+    const int width = gift_width(variant);
     gift_slice_keys(cipher->key, keys);
     for (int n = 0; n < 8; n += 2) {
         word *even = cipher->key + n * GIFT_KEY_PITCH, *odd = even + GIFT_KEY_PITCH;
         UNROLLED_FOR (int i = 0; i < 16; i++) {
-            if (gift_inverts_v(gift_width(variant)))
+            if (gift_inverts_v(width) || gift_inverts_slice(width))
                 even[i] = NOT(even[i]);
+            if (gift_inverts_slice(width))
+                odd[i] = NOT(odd[i]);
             if (i < 12)
                 even[16 + i] = even[i];
             if (i < 14)
@@ -111,18 +145,21 @@ static const uint32_t gift_key_starts[84] = {STARTS12(0),  STARTS12(12), STARTS1
 
 struct gift_round_key {
     const word *v[2], *u[2]; /* 16 planes each */
-    size_t constant;
+    const uint32_t *constant;
 };
 
 INLINE const word *gift_key_word(const struct gift *cipher, size_t n, size_t round) {
-    return (const word *)((const char *)cipher->key + gift_key_starts[n + 2 * round]);
+    const uint32_t *starts = gift_key_starts + 2 * round;
+    const word *planes = (const word *)((const char *)cipher->key + starts[n]);
+    KEEP_AS_BASE(planes);
+    return planes;
 }
 
 INLINE struct gift_round_key gift_round_key(const struct gift *cipher, size_t round, int width) {
     return (struct gift_round_key){
         {gift_key_word(cipher, 0, round), gift_key_word(cipher, 1, round)},
         {gift_key_word(cipher, width == 16 ? 1 : 4, round), gift_key_word(cipher, 5, round)},
-        gift_constants[round],
+        gift_constant_masks + round + 5,
     };
 }
 
@@ -133,8 +170,14 @@ INLINE int gift_plane(int n, int j, enum gift_variant variant) {
     return gift_is_sliced(variant) ? (3 - j) * gift_width(variant) + n : 4 * n + j;
 }
 
-INLINE word gift_add_constant(word x, size_t constant, int n, int width) {
-    return n < 6 ? XOR_PUBLIC(x, constant, n) : n == width - 1 ? NOT(x) : x;
+INLINE void gift_invert_slice(word *state, enum gift_variant variant) {
+    if (gift_inverts_slice(gift_width(variant)))
+        UNROLLED_FOR (int n = 0; n < 32; n++)
+            state[gift_plane(n, 1, variant)] = NOT(state[gift_plane(n, 1, variant)]);
+}
+
+INLINE word gift_add_constant(word x, const uint32_t *constant, int n, int width) {
+    return n < 6 ? XOR_MASK(x, constant[-n]) : n == width - 1 ? NOT(x) : x;
 }
 
 /* One round on nibble n: the S-box, then the key and constant bits that the specification adds
@@ -150,9 +193,13 @@ INLINE void gift_box(word x[4], const struct gift_round_key *key, int n, bool in
         gift_add_unsubstitute(x, v, u, width);
 }
 
-INLINE struct pace gift_pace(int width) {
-    return (struct pace){WORD_BITS, (size_t)width / 2, 16,
-                         (size_t)(gift_rounds(width) * width / 8)};
+INLINE void gift_end_group(struct lookahead *ahead, int g, int width) {
+    const struct pace pace = {WORD_BITS, (size_t)width / 2, 16,
+                              (size_t)gift_rounds(width) * (size_t)(width / 16)};
+    if (g % 2)
+        prefetch_step(ahead, pace);
+    else
+        FENCE();
 }
 
 /* Nibbles 4g to 4g + 3 feed only nibbles g + q * w/4, so such a group stays in registers for two
@@ -163,6 +210,7 @@ INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
     const size_t rounds = (size_t)gift_rounds(width);
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(from, in, 4 * width);
+    gift_invert_slice(from, variant);
 
     for (size_t round = 0; round < rounds; round += 2, swap_buffers(&from, &to)) {
         struct gift_round_key first = gift_round_key(cipher, round, width);
@@ -182,9 +230,10 @@ INLINE void gift_encrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(gift_permute(g + q * groups, j, width), j, variant)] = x[j];
             }
-            prefetch_step(ahead, gift_pace(width), g);
+            gift_end_group(ahead, g, width);
         }
     }
+    gift_invert_slice(from, variant);
     planes_to_rows(out, from, 4 * width);
 }
 
@@ -194,6 +243,7 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
     const size_t rounds = (size_t)gift_rounds(width);
     word *from = cipher->state[0], *to = cipher->state[1];
     planes_from_rows(from, in, 4 * width);
+    gift_invert_slice(from, variant);
 
     for (size_t round = rounds; round > 0; round -= 2, swap_buffers(&from, &to)) {
         struct gift_round_key first = gift_round_key(cipher, round - 2, width);
@@ -213,9 +263,10 @@ INLINE void gift_decrypt(struct gift *cipher, uint8_t *out, const uint8_t *in,
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[gift_plane(4 * g + a, j, variant)] = x[j];
             }
-            prefetch_step(ahead, gift_pace(width), g);
+            gift_end_group(ahead, g, width);
         }
     }
+    gift_invert_slice(from, variant);
     planes_to_rows(out, from, 4 * width);
 }
 

@@ -43,9 +43,13 @@ INLINE void piccolo_second_sbox(word x[4]) {
     set_nibble(x, XOR_ANDN(x[1], y3, y2), y1, y2, y3);
 }
 
+/* A round constant is added for free by reading each key bit either as it is or inverted. But for
+ * the largest words, a second set of planes costs more in cache misses than it saves. */
+enum { PICCOLO_KEEPS_INVERTED = WORD_SIZE < 64, PICCOLO_INVERTED = 128 };
+
 struct piccolo {
     word state[2][64];
-    word key[128];
+    word key[128 + PICCOLO_KEEPS_INVERTED * PICCOLO_INVERTED];
 };
 
 INLINE size_t piccolo_rounds(int key_bits) { return key_bits == 80 ? 25 : 31; }
@@ -61,6 +65,10 @@ static const uint8_t piccolo128_words[31][2] = {
     {4, 1}, {0, 3}, {6, 5}, {2, 7}, {0, 1}, {2, 7}, {4, 3}, {6, 5}, {2, 1}, {6, 5}, {0, 7},
     {4, 3}, {6, 1}, {4, 3}, {2, 5}, {0, 7}, {4, 1}, {0, 7}, {6, 3}, {2, 5},
 };
+
+INLINE const uint8_t *piccolo_words(size_t round, int key_bits) {
+    return key_bits == 80 ? piccolo80_words[round] : piccolo128_words[round];
+}
 
 /* Words and bytes count from the most significant, and planes from the least. */
 INLINE const word *piccolo_key_word(const struct piccolo *cipher, size_t n, int key_bits) {
@@ -86,23 +94,67 @@ INLINE word *piccolo_byte(word *state, unsigned i, size_t turns) {
     return planes;
 }
 
-/* XORs bit `bit` of the left (side 0) or right constant into x ^ f ^ key. A constant is a fixed
- * pattern with the 5-bit round count XORed in at bits 1 and 11 on the left, 0 and 10 on the right.
- */
-INLINE word piccolo_add(word x, word f, word key, size_t count, int side, int bit, int key_bits) {
+/* The left (side 0) or right constant is this pattern, with the round count XORed in twice: at
+ * bits 1 and 11 on the left, 0 and 10 on the right. */
+enum { PICCOLO_COUNT_BITS = 5 };
+
+INLINE uint32_t piccolo_constant(int side, int key_bits) {
     uint32_t both = key_bits == 80 ? 0x0f1e2d3c : 0x6547a98b;
-    uint32_t pattern = (side ? both : both >> 16) ^ PICCOLO_F_OFFSET;
-    int low = 1 - side, field = bit >= low + 10 ? low + 10 : low;
-    if (bit >= field && bit < field + 5)
-        return XOR_PUBLIC(XOR3(f, x, key), count ^ (pattern >> field & 31), bit - field);
-    return pattern >> bit & 1 ? XNOR3(f, x, key) : XOR3(f, x, key);
+    return side ? both & 0xffff : both >> 16;
+}
+
+INLINE uint32_t piccolo_pattern(int side, int key_bits) {
+    return piccolo_constant(side, key_bits) ^ PICCOLO_F_OFFSET;
+}
+
+struct piccolo_round_key {
+    const word *planes;
+    size_t field; /* the constant's five bits where the count first comes in */
+    const word *with_field[PICCOLO_COUNT_BITS]; /* the planes, inverted if that bit is set */
+};
+
+INLINE struct piccolo_round_key piccolo_round_key(const word *planes, size_t round, int side,
+                                                  int key_bits) {
+#define AT(v, bit) ((v) >> (bit) & 1) * PICCOLO_INVERTED * sizeof(word)
+#define ROW(v) {AT(v, 0), AT(v, 1), AT(v, 2), AT(v, 3), AT(v, 4)}
+#define ROWS4(v) ROW(v), ROW(v + 1), ROW(v + 2), ROW(v + 3)
+#define ROWS16(v) ROWS4(v), ROWS4(v + 4), ROWS4(v + 8), ROWS4(v + 12)
+    static const size_t offsets[32][PICCOLO_COUNT_BITS] = {ROWS16(0), ROWS16(16)};
+#undef AT
+#undef ROW
+#undef ROWS4
+#undef ROWS16
+    const size_t field = ((round + 1) ^ piccolo_pattern(side, key_bits) >> (1 - side)) & 31;
+    struct piccolo_round_key key = {.planes = planes, .field = field};
+    const size_t *row = offsets[field];
+    KEEP_AS_BASE(row);
+    UNROLLED_FOR (int c = 0; c < PICCOLO_COUNT_BITS; c++) {
+        key.with_field[c] = (const word *)((const char *)planes + row[c] * PICCOLO_KEEPS_INVERTED);
+        KEEP_AS_BASE(key.with_field[c]);
+    }
+    return key;
+}
+
+/* x ^ f ^ one bit of the key and the constant. */
+INLINE word piccolo_add(word x, word f, const struct piccolo_round_key *key, int side, int bit,
+                        int key_bits) {
+    const uint32_t pattern = piccolo_pattern(side, key_bits);
+    const int low = 1 - side, c = bit - (bit >= low + 10 ? low + 10 : low);
+    const bool counts = c >= 0 && c < PICCOLO_COUNT_BITS;
+    const bool invert = (pattern >> bit ^ (counts ? pattern >> (low + c) : 0)) & 1;
+    if (PICCOLO_KEEPS_INVERTED && !counts)
+        return XOR3(f, x, key->planes[invert * PICCOLO_INVERTED + bit]);
+    const word k = (PICCOLO_KEEPS_INVERTED ? key->with_field[c] : key->planes)[bit];
+    const word sum = invert ? XNOR3(f, x, k) : XOR3(f, x, k);
+    return counts && !PICCOLO_KEEPS_INVERTED ? XOR_PUBLIC(sum, key->field, c) : sum;
 }
 
 /* Bytes `at` + 2 and + 3 ^= F(bytes `at` and + 1) ^ one of the round's two keys. */
 INLINE void piccolo_half_round(struct piccolo *cipher, size_t turns, unsigned at, size_t round,
                                int side, int key_bits) {
-    const uint8_t *words = key_bits == 80 ? piccolo80_words[round] : piccolo128_words[round];
-    const word *key = piccolo_key_word(cipher, words[side], key_bits);
+    const uint8_t *words = piccolo_words(round, key_bits);
+    const struct piccolo_round_key key =
+        piccolo_round_key(piccolo_key_word(cipher, words[side], key_bits), round, side, key_bits);
     word *bytes[4], x[16];
     UNROLLED_FOR (unsigned i = 0; i < 4; i++)
         bytes[i] = piccolo_byte(cipher->state[0], at + i, turns);
@@ -117,8 +169,7 @@ INLINE void piccolo_half_round(struct piccolo *cipher, size_t turns, unsigned at
         piccolo_second_sbox(x + 4 * i);
         UNROLLED_FOR (int b = 0; b < 4; b++) {
             int bit = 12 - 4 * i + b;
-            target[b] =
-                piccolo_add(target[b], x[4 * i + b], key[bit], round + 1, side, bit, key_bits);
+            target[b] = piccolo_add(target[b], x[4 * i + b], &key, side, bit, key_bits);
         }
     }
 }
@@ -147,9 +198,9 @@ INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
         size_t round = inverse ? rounds - 1 - turns : turns;
         size_t seen = inverse ? 0 - turns : turns;
         piccolo_half_round(cipher, seen, 0, round, 0, key_bits);
-        prefetch_step(ahead, pace, 2 * (int)turns);
+        prefetch_step(ahead, pace);
         piccolo_half_round(cipher, seen, 4, round, 1, key_bits);
-        prefetch_step(ahead, pace, 2 * (int)turns + 1);
+        prefetch_step(ahead, pace);
     }
 
     /* The permutation has order 4: 24 of them bring every byte home, and 30 do not. */
@@ -166,6 +217,9 @@ INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
 
 INLINE void piccolo_load_keys(struct piccolo *cipher, const uint8_t *keys, int key_bits) {
     planes_from_rows(cipher->key, keys, key_bits);
+    for (int at = 0; PICCOLO_KEEPS_INVERTED && at < key_bits; at += 16)
+        UNROLLED_FOR (int bit = 0; bit < 16; bit++)
+            cipher->key[PICCOLO_INVERTED + at + bit] = NOT(cipher->key[at + bit]);
 }
 
 INLINE void piccolo_encrypt(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
@@ -178,5 +232,11 @@ INLINE void piccolo_decrypt(struct piccolo *cipher, uint8_t *out, const uint8_t 
     piccolo_run(cipher, out, in, ahead, true, key_bits);
 }
 
+#ifdef WORD_HAS_SHUFFLE
+#include "piccolo_nibbles.h"
+BITSLICED_KERNEL(piccolo80, piccolo, 80, &piccolo80_nibbles_kernel, NIBBLE_CROSSOVER);
+BITSLICED_KERNEL(piccolo128, piccolo, 128, &piccolo128_nibbles_kernel, NIBBLE_CROSSOVER);
+#else
 BITSLICED_KERNEL(piccolo80, piccolo, 80, NULL, 0);
 BITSLICED_KERNEL(piccolo128, piccolo, 128, NULL, 0);
+#endif

@@ -171,7 +171,7 @@ INLINE void present_encrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 UNROLLED_FOR (int j = 0; j < 4; j++)
                     to[16 * j + g + 4 * b] = x[j];
             }
-            prefetch_step(ahead, present_pace(key_bits), g);
+            prefetch_step(ahead, present_pace(key_bits));
         }
     }
     UNROLLED_FOR (int n = 0; n < 16; n++) {
@@ -209,11 +209,17 @@ INLINE void present_decrypt(struct present *cipher, uint8_t *out, const uint8_t 
                 present_box(x, tape, round - 2, 4 * g + a, true, key_bits);
                 set_nibble(to + 16 * g + 4 * a, x[0], x[1], x[2], x[3]);
             }
-            prefetch_step(ahead, present_pace(key_bits), g);
+            prefetch_step(ahead, present_pace(key_bits));
         }
     }
     planes_to_rows(out, from, 64);
 }
 
+#ifdef WORD_HAS_SHUFFLE
+#include "present_nibbles.h"
+BITSLICED_KERNEL(present80, present, 80, &present80_nibbles_kernel, NIBBLE_CROSSOVER);
+BITSLICED_KERNEL(present128, present, 128, &present128_nibbles_kernel, NIBBLE_CROSSOVER);
+#else
 BITSLICED_KERNEL(present80, present, 80, NULL, 0);
 BITSLICED_KERNEL(present128, present, 128, NULL, 0);
+#endif

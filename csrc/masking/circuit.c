@@ -63,8 +63,8 @@ struct circuit *ltbulk_record_circuit(size_t place, bool decrypt) {
     bool recorded = circuit && context;
     if (recorded) {
         const word key = {&recorder, KEY_SLOTS}, block = {&recorder, BLOCK_SLOTS};
-        const uintptr_t no_lines[1] = {0};
-        struct lookahead nothing = {.lines = no_lines, .lines_end = no_lines};
+        const uintptr_t none[1] = {0};
+        struct lookahead nothing = {none, none, none, none};
         circuit->key_bits = recordable[place].key_bits,
         circuit->block_bits = recordable[place].block_bits;
         circuit->gate_count = 0;

@@ -37,6 +37,7 @@ INLINE word OR(word a, word b) {
     word not_b = NOT(b);
     return NOT(ANDN(a, not_b));
 }
+INLINE word XOR_MASK(word a, uint32_t mask) { return mask ? NOT(a) : a; }
 INLINE word XOR_PUBLIC(word a, size_t value, int bit) { return value >> bit & 1 ? NOT(a) : a; }
 
 #include "../words/word.h"

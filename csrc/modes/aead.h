@@ -32,26 +32,27 @@ INLINE size_t message_size(size_t data_size, bool opening) {
 
 /* XORs keystream into the piece at `at`, of which `left` bytes or more remain, and returns its
  * plaintext with zeros after it. The input is read once: what is decrypted is what is checked. */
-INLINE chunk crypt_piece(const struct lanes *lanes, const struct chain *chain, size_t at,
+INLINE chunk crypt_piece(const struct lanes *lanes, const struct place *place, size_t at,
                          size_t left, chunk keystream, bool opening) {
     if (left >= PIECE) {
-        chunk given = chunk_load(chain->data.bytes + at), result = chunk_xor(given, keystream);
-        chunk_store(chain->out + at, result);
+        chunk given = chunk_load(place->data + at), result = chunk_xor(given, keystream);
+        chunk_store(place->out + at, result);
         return opening ? result : given;
     }
-    chunk given = chunk_load_prefix(chain->data.bytes + at, left, lanes->data_end);
+    chunk given = chunk_load_prefix(place->data + at, left, lanes->data_end);
     chunk result = chunk_keep_prefix(chunk_xor(given, keystream), left);
-    chunk_store_prefix(chain->out + at, result, left);
+    chunk_store_prefix(place->out + at, result, left);
     return opening ? result : given;
 }
 
 /* Appends the tag, or checks it. */
-INLINE void settle_tag(struct worker *worker, const struct chain *chain, chunk tag, bool opening) {
-    size_t size = message_size(chain->data.size, opening);
+INLINE void settle_tag(struct worker *worker, const struct place *place, size_t data_size,
+                       chunk tag, bool opening) {
+    size_t size = message_size(data_size, opening);
     if (!opening)
-        chunk_store(chain->out + size, tag);
-    else if (UNLIKELY(!tags_match(tag, chunk_load(chain->data.bytes + size))))
-        ltbulk_worker_fail(worker, chain->record, LTBULK_BAD_TAG);
+        chunk_store(place->out + size, tag);
+    else if (UNLIKELY(!tags_match(tag, chunk_load(place->data + size))))
+        ltbulk_worker_fail(worker, place->record, LTBULK_BAD_TAG);
 }
 
 #endif

@@ -42,78 +42,81 @@ INLINE void start(struct sponges *states, size_t lane, const uint8_t *key, const
     set(states, 3, lane, load64(nonce)), set(states, 4, lane, load64(nonce + 8));
 }
 
-/* Lanes whose chains have the same sizes: a whole uniform tile, or else one lane. All that depends
- * on the sizes is decided outside the loops over them. */
-struct alike {
-    size_t first, stop;
-    const uint8_t *keys;
-    size_t key_stride;
+/* A tile's keys. Its rows have one size, or there is one for all. */
+struct keys {
+    const uint8_t *rows;
+    size_t stride;
 };
 
-#define EACH_LANE(lane, alike) for (size_t lane = (alike).first; lane < (alike).stop; lane++)
+INLINE struct keys keys_of(const struct worker *worker, const struct tile *tile) {
+    return (struct keys){tile->keys, has_one_key(&worker->job) ? 0 : KEY_SIZE_ascon};
+}
 
 INLINE void add_pair(struct sponges *states, int i, size_t lane, chunk pair) {
     add(states, i, lane, chunk_half(pair, 0)), add(states, i + 1, lane, chunk_half(pair, 1));
 }
 
-INLINE void add_keys(struct sponges *states, int i, struct alike alike) {
-    EACH_LANE (lane, alike) {
-        const uint8_t *key = alike.keys + lane * alike.key_stride;
+INLINE void add_keys(struct sponges *states, int i, struct run run, struct keys keys) {
+    EACH_LANE (lane, run) {
+        const uint8_t *key = keys.rows + lane * keys.stride;
         add(states, i, lane, load64(key)), add(states, i + 1, lane, load64(key + 8));
     }
 }
 
-INLINE void absorb_ad(const struct lanes *lanes, struct sponges *states, struct alike alike,
-                      size_t at, size_t size, bool uniform) {
-    EACH_LANE (lane, alike) {
-        const uint8_t *bytes = chain_in(lanes, lane, uniform).ad.bytes + at;
+INLINE void absorb_ad(const struct lanes *lanes, struct sponges *states, struct run run, size_t at,
+                      size_t size, bool uniform) {
+    EACH_LANE (lane, run) {
+        const uint8_t *bytes = place_of(lanes, lane, uniform).ad + at;
         add_pair(states, 0, lane, pad(chunk_load_prefix(bytes, size, lanes->ad_end), size));
     }
 }
 
-INLINE void absorb_message(const struct lanes *lanes, struct sponges *states, struct alike alike,
+INLINE void absorb_message(const struct lanes *lanes, struct sponges *states, struct run run,
                            size_t at, size_t size, bool opening, bool uniform) {
-    EACH_LANE (lane, alike) {
-        const struct chain chain = chain_in(lanes, lane, uniform);
+    EACH_LANE (lane, run) {
+        const struct place place = place_of(lanes, lane, uniform);
         chunk rate = get_pair(states, 0, lane);
-        chunk piece = crypt_piece(lanes, &chain, at, size, rate, opening);
+        chunk piece = crypt_piece(lanes, &place, at, size, rate, opening);
         add_pair(states, 0, lane, size < PIECE ? pad(piece, size) : piece);
     }
 }
 
-/* Where a finished chain's state waits for the last permutation: in a second set of states, so that
- * longer chains' steps do not change it. A uniform tile's chains end together, and need no move. */
-INLINE struct sponges *ended_states(const struct worker *worker, bool uniform) {
-    return (struct sponges *)worker->engine.context + !uniform;
+INLINE bool ends_together(const struct tile *tile) {
+    return tile->runs[0].steps == tile->runs[tile->run_count - 1].steps;
+}
+
+/* Where a finished chain's state waits for the last permutation: in a second set of states, if
+ * longer chains' steps would change it. */
+INLINE struct sponges *ended_states(const struct worker *worker, const struct tile *tile) {
+    return (struct sponges *)worker->engine.context + !ends_together(tile);
 }
 
 /* Returns whether the chains go on. */
-INLINE bool absorb(const struct lanes *lanes, struct sponges *states, struct alike alike,
-                   size_t step, bool opening, bool uniform) {
-    const struct chain model = chain_in(lanes, alike.first, uniform);
-    const size_t ad_pieces = ad_pieces_in(model.ad.size);
+INLINE bool absorb(const struct lanes *lanes, struct sponges *states, struct run run,
+                   struct keys keys, size_t step, bool opening, bool uniform) {
+    const size_t ad_pieces = ad_pieces_in(run.ad_size);
     if (step == 1)
-        add_keys(states, 3, alike);
+        add_keys(states, 3, run, keys);
     if (step == ad_pieces + 1)
-        EACH_LANE (lane, alike)
+        EACH_LANE (lane, run)
             add(states, 4, lane, little_endian64(UINT64_C(1) << 63));
 
     const bool in_ad = step <= ad_pieces;
     const size_t at = (step - 1 - (in_ad ? 0 : ad_pieces)) * PIECE;
-    const size_t left = (in_ad ? model.ad.size : message_size(model.data.size, opening)) - at;
+    const size_t left = (in_ad ? run.ad_size : message_size(run.size, opening)) - at;
     if (!left)
-        EACH_LANE (lane, alike)
+        EACH_LANE (lane, run)
             add(states, 0, lane, little_endian64(1)); /* nothing but padding */
     else if (in_ad)
-        absorb_ad(lanes, states, alike, at, min_size(left, PIECE), uniform);
+        absorb_ad(lanes, states, run, at, min_size(left, PIECE), uniform);
     else if (left >= PIECE)
-        absorb_message(lanes, states, alike, at, PIECE, opening, uniform);
+        absorb_message(lanes, states, run, at, PIECE, opening, uniform);
     else
-        absorb_message(lanes, states, alike, at, left, opening, uniform);
+        absorb_message(lanes, states, run, at, left, opening, uniform);
 
-    if (step + 1 < model.steps)
+    if (step + 1 < run.steps)
         return true;
-    add_keys(states, 2, alike);
+    add_keys(states, 2, run, keys);
     return false;
 }
 
@@ -121,25 +124,24 @@ INLINE void step_lanes(struct worker *worker, const struct tile *tile, size_t ac
                        bool uniform) {
     const struct lanes lanes = lanes_of(worker, tile);
     const struct ltbulk_column nonces = worker->job.iv;
-    const uint8_t *keys = tile->keys;
-    const size_t key_stride = worker->job.keys.stride;
+    const struct keys keys = keys_of(worker, tile);
     const bool opening = worker->job.decrypt;
     struct sponges *states = (struct sponges *)worker->engine.context;
     if (step == 0) {
         for (size_t lane = 0; lane < active; lane++)
-            start(states, lane, keys + lane * key_stride,
-                  fixed_row(&nonces, chain_in(&lanes, lane, uniform).record));
+            start(states, lane, keys.rows + lane * keys.stride,
+                  fixed_row(&nonces, place_of(&lanes, lane, uniform).record));
         ltbulk_engine_permute(&worker->engine, states, active, LONG_ROUNDS);
         return;
     }
     size_t going_on = 0; /* these come first, being the longest */
-    for (size_t lane = 0, together = uniform ? active : 1; lane < active; lane += together) {
-        struct alike alike = {lane, lane + together, keys, key_stride};
-        if (absorb(&lanes, states, alike, step, opening, uniform))
-            going_on += together;
-        else if (!uniform)
+    EACH_RUN (run, tile, active) {
+        if (absorb(&lanes, states, run, keys, step, opening, uniform))
+            going_on = run.stop;
+        else if (!ends_together(tile))
             UNROLLED_FOR (int i = 0; i < 5; i++)
-                set(ended_states(worker, false), i, lane, get(states, i, lane));
+                memcpy(ended_states(worker, tile)->words[i] + 8 * run.first,
+                       states->words[i] + 8 * run.first, 8 * (run.stop - run.first));
     }
     if (going_on)
         ltbulk_engine_permute(&worker->engine, states, going_on, SHORT_ROUNDS);
@@ -147,16 +149,17 @@ INLINE void step_lanes(struct worker *worker, const struct tile *tile, size_t ac
 
 INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform) {
     const struct lanes lanes = lanes_of(worker, tile);
-    const size_t key_stride = worker->job.keys.stride;
+    const struct keys keys = keys_of(worker, tile);
     const bool opening = worker->job.decrypt;
-    struct sponges *ended = ended_states(worker, uniform);
-    const uint8_t *key = tile->keys;
+    struct sponges *ended = ended_states(worker, tile);
     ltbulk_engine_permute(&worker->engine, ended, count, LONG_ROUNDS);
-    for (size_t lane = 0; lane < count; lane++, key += key_stride) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk tag = chunk_xor(get_pair(ended, 3, lane), chunk_load(key));
-        settle_tag(worker, &chain, tag, opening);
-    }
+    EACH_RUN (run, tile, count)
+        EACH_LANE (lane, run) {
+            const struct place place = place_of(&lanes, lane, uniform);
+            chunk tag =
+                chunk_xor(get_pair(ended, 3, lane), chunk_load(keys.rows + lane * keys.stride));
+            settle_tag(worker, &place, run.size, tag, opening);
+        }
 }
 
 static void ascon_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {

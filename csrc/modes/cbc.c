@@ -13,28 +13,30 @@ INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, 
     const struct lanes lanes = lanes_of(worker, tile);
     const struct ltbulk_column ivs = worker->job.iv;
     const size_t at = step * block_size;
-    for (size_t lane = 0; lane < active; lane++) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk previous = block_load(
-            step ? lanes.out + lane * block_size : fixed_row(&ivs, chain.record), block_size);
-        if (step)
-            block_store(chain.out + at - block_size, previous, block_size);
-        size_t left = chain.data.size - at;
-        chunk block = left >= block_size ? block_load(chain.data.bytes + at, block_size)
-                                         : pkcs7_last_block(chain.data.bytes + at, left,
-                                                            lanes.data_end, block_size);
-        block_store(lanes.in + lane * block_size, chunk_xor(block, previous), block_size);
-    }
+    EACH_RUN (run, tile, active)
+        EACH_LANE (lane, run) {
+            const struct place place = place_of(&lanes, lane, uniform);
+            chunk previous = block_load(
+                step ? lanes.out + lane * block_size : fixed_row(&ivs, place.record), block_size);
+            if (step)
+                block_store(place.out + at - block_size, previous, block_size);
+            size_t left = run.size - at;
+            chunk block = left >= block_size
+                              ? block_load(place.data + at, block_size)
+                              : pkcs7_last_block(place.data + at, left, lanes.data_end, block_size);
+            block_store(lanes.in + lane * block_size, chunk_xor(block, previous), block_size);
+        }
 }
 
 INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform,
                    size_t block_size) {
     const struct lanes lanes = lanes_of(worker, tile);
-    for (size_t lane = 0; lane < count; lane++) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        memcpy(chain.out + (chain.steps - 1) * block_size, lanes.out + lane * block_size,
-               block_size);
-    }
+    EACH_RUN (run, tile, count)
+        EACH_LANE (lane, run) {
+            const struct place place = place_of(&lanes, lane, uniform);
+            memcpy(place.out + (run.steps - 1) * block_size, lanes.out + lane * block_size,
+                   block_size);
+        }
 }
 
 static void cbc_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
@@ -74,6 +76,7 @@ static void cbc_scatter(struct worker *worker, struct stream *stream) {
 static const struct chain_mode cbc_chain = {CHAIN_WALK, cbc_steps, cbc_step, cbc_finish};
 static const struct stream_mode cbc_stream = {STREAM_WALK, ltbulk_stream_gather_data, cbc_scatter,
                                               false};
+static const struct block_mode cbc_block = {BLOCK_WALK, DATA_OPERAND, IV_OPERAND};
 
 const struct mode ltbulk_mode_cbc = {
     .about = {.name = "cbc", .pads = true, .inverts = true},
@@ -81,5 +84,6 @@ const struct mode ltbulk_mode_cbc = {
     .size_rule = ltbulk_whole_blocks_rule,
     .encrypt = &cbc_chain.walk,
     .decrypt = &cbc_stream.walk,
+    .decrypt_block = &cbc_block.walk,
     .reads_block_before = true,
 };

@@ -18,25 +18,27 @@ INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, 
                  size_t share, bool uniform, size_t block_size) {
     const struct lanes lanes = share_of(worker, tile, share);
     const size_t at = (step - 1) * block_size;
-    for (size_t lane = 0, row = 0; lane < active; lane++, row += block_size) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk state = block_load(lanes.out + row, block_size), block;
-        if (step == 1) {
-            block_store(lanes.masks + row, double_block(state, block_size), block_size);
-            state = chunk_of(0, 0);
+    EACH_RUN (run, tile, active)
+        EACH_LANE (lane, run) {
+            const uint8_t *data = place_of(&lanes, lane, uniform).data;
+            const size_t row = lane * block_size;
+            chunk state = block_load(lanes.out + row, block_size), block;
+            if (step == 1) {
+                block_store(lanes.masks + row, double_block(state, block_size), block_size);
+                state = chunk_of(0, 0);
+            }
+            size_t left = run.size - at;
+            if (left > block_size) {
+                block = share ? chunk_of(0, 0) : block_load(data + at, block_size);
+            } else {
+                chunk subkey = block_load(lanes.masks + row, block_size);
+                if (left < block_size)
+                    subkey = double_block(subkey, block_size);
+                block = chunk_load_prefix(data + at, left, lanes.data_end);
+                block = share ? subkey : chunk_xor(chunk_mark_end(block, left), subkey);
+            }
+            block_store(lanes.in + row, chunk_xor(state, block), block_size);
         }
-        size_t left = chain.data.size - at;
-        if (left > block_size) {
-            block = share ? chunk_of(0, 0) : block_load(chain.data.bytes + at, block_size);
-        } else {
-            chunk subkey = block_load(lanes.masks + row, block_size);
-            if (left < block_size)
-                subkey = double_block(subkey, block_size);
-            block = chunk_load_prefix(chain.data.bytes + at, left, lanes.data_end);
-            block = share ? subkey : chunk_xor(chunk_mark_end(block, left), subkey);
-        }
-        block_store(lanes.in + row, chunk_xor(state, block), block_size);
-    }
 }
 
 INLINE void check_tag(struct worker *worker, size_t record, chunk tag) {
@@ -57,13 +59,13 @@ INLINE void finish(struct worker *worker, const struct tile *tile, size_t count,
     const struct lanes lanes = lanes_of(worker, tile);
     const bool masked = worker->engine.shares > 1;
     for (size_t lane = 0; lane < count; lane++) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
+        const struct place place = place_of(&lanes, lane, uniform);
         chunk tag = masked ? joined_output(&worker->engine, lane, worker->job.tag_size)
                            : block_load(lanes.out + lane * block_size, block_size);
         if (worker->job.decrypt)
-            check_tag(worker, chain.record, tag);
+            check_tag(worker, place.record, tag);
         else
-            chunk_store_prefix(chain.out, tag, worker->job.tag_size);
+            chunk_store_prefix(place.out, tag, worker->job.tag_size);
     }
 }
 

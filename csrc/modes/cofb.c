@@ -11,48 +11,65 @@ static size_t cofb_steps(const struct worker *worker, size_t data_size, size_t a
 
 INLINE uint64_t triple64(uint64_t x) { return x ^ double64(x); }
 
-/* COFB's mask is doubled for a piece that is not the last, tripled for a whole last piece, and
- * tripled twice for a short one. `left` counts the bytes from the piece's start to the end. */
-INLINE uint64_t next_mask(uint64_t mask, size_t left) {
-    if (left > PIECE)
+/* What a step does to all the lanes of a run. */
+struct turn {
+    size_t at, size; /* of the piece, in the associated data or in the message */
+    bool is_first, is_ad;
+    int triplings; /* of the mask, which is doubled if there are none */
+};
+
+/* The last piece of either part triples the mask, and twice if it is short. An empty message
+ * triples it twice more. */
+INLINE struct turn turn_of(struct run run, size_t step, bool opening) {
+    const size_t size = message_size(run.size, opening);
+    const size_t ad_pieces = ad_pieces_in(run.ad_size);
+    const bool is_ad = step <= ad_pieces;
+    const size_t at = (step - 1 - (is_ad ? 0 : ad_pieces)) * PIECE;
+    const size_t left = (is_ad ? run.ad_size : size) - at;
+    const int triplings = left > PIECE ? 0 : 1 + (left < PIECE) + 2 * (size == 0);
+    return (struct turn){at, min_size(left, PIECE), step == 1, is_ad, triplings};
+}
+
+INLINE uint64_t next_mask(uint64_t mask, int triplings) {
+    if (!triplings)
         return double64(mask);
-    return left == PIECE ? triple64(mask) : triple64(triple64(mask));
+    do
+        mask = triple64(mask);
+    while (--triplings);
+    return mask;
 }
 
 /* `masked` is the engine if it has several shares. Only the first share gets the data. */
-INLINE void feed_lane(const struct lanes *lanes, size_t lane, const struct chain *chain,
-                      size_t step, bool opening, const struct engine *masked, size_t share) {
-    const uint8_t *state = lanes->out + lane * PIECE;
-    uint8_t *kept_mask = lanes->masks + lane * sizeof(uint64_t);
-    uint64_t high = load64_be(state), mask = step == 1 ? high : load64(kept_mask);
-    size_t size = message_size(chain->data.size, opening), ad_pieces = ad_pieces_in(chain->ad.size),
-           left;
-    chunk piece = chunk_of(0, 0);
-    if (step <= ad_pieces) {
-        size_t at = (step - 1) * PIECE;
-        left = chain->ad.size - at;
-        if (size == 0 && left <= PIECE)
-            mask = triple64(triple64(mask));
+INLINE chunk take_piece(const struct lanes *lanes, size_t lane, struct turn turn, bool opening,
+                        const struct engine *masked, bool uniform) {
+    const struct place place = place_of(lanes, lane, uniform);
+    chunk piece;
+    if (turn.is_ad)
+        piece = turn.size == PIECE
+                    ? chunk_load(place.ad + turn.at)
+                    : chunk_load_prefix(place.ad + turn.at, turn.size, lanes->ad_end);
+    else
+        piece = crypt_piece(lanes, &place, turn.at, turn.size,
+                            masked ? joined_output(masked, lane, turn.size)
+                                   : chunk_load(lanes->out + lane * PIECE),
+                            opening);
+    return turn.size < PIECE ? chunk_mark_end(piece, turn.size) : piece;
+}
+
+INLINE void feed_lanes(const struct lanes *lanes, struct run run, struct turn turn, bool opening,
+                       const struct engine *masked, size_t share, bool uniform) {
+    EACH_LANE (lane, run) {
+        const uint8_t *state = lanes->out + lane * PIECE;
+        uint8_t *kept_mask = lanes->masks + lane * sizeof(uint64_t);
+        const uint64_t high = load64_be(state), low = load64(state + 8);
+        const uint64_t mask = next_mask(turn.is_first ? high : load64(kept_mask), turn.triplings);
+        store64(kept_mask, mask);
+        /* The state's halves trade places, and the high one is rotated left by a bit. */
+        chunk next = chunk_of(low ^ big_endian64(mask), big_endian64(high << 1 | high >> 63));
         if (!share)
-            piece = left >= PIECE ? chunk_load(chain->ad.bytes + at)
-                                  : chunk_load_prefix(chain->ad.bytes + at, left, lanes->ad_end);
-    } else {
-        size_t at = (step - 1 - ad_pieces) * PIECE;
-        left = size - at;
-        if (!share)
-            piece = crypt_piece(lanes, chain, at, left,
-                                masked ? joined_output(masked, lane, min_size(left, PIECE))
-                                       : chunk_load(state),
-                                opening);
+            next = chunk_xor(next, take_piece(lanes, lane, turn, opening, masked, uniform));
+        chunk_store(lanes->in + lane * PIECE, next);
     }
-    if (!share && left < PIECE)
-        piece = chunk_mark_end(piece, left);
-    mask = next_mask(mask, left);
-    store64(kept_mask, mask);
-    /* The state's halves trade places, and the high one is rotated left by a bit. */
-    chunk feedback =
-        chunk_of(load64(state + 8) ^ big_endian64(mask), big_endian64(high << 1 | high >> 63));
-    chunk_store(lanes->in + lane * PIECE, chunk_xor(feedback, piece));
 }
 
 INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, size_t step,
@@ -62,27 +79,39 @@ INLINE void feed(struct worker *worker, const struct tile *tile, size_t active, 
     const bool opening = worker->job.decrypt;
     if (step == 0 && share) {
         memset(lanes.in, 0, active * PIECE);
-    } else if (step == 0) {
+        return;
+    }
+    if (step == 0) {
         for (size_t lane = 0; lane < active; lane++)
             memcpy(lanes.in + lane * PIECE,
-                   fixed_row(&nonces, chain_in(&lanes, lane, uniform).record), PIECE);
-    } else {
-        for (size_t lane = 0; lane < active; lane++) {
-            struct chain chain = chain_in(&lanes, lane, uniform);
-            feed_lane(&lanes, lane, &chain, step, opening, masked, share);
-        }
+                   fixed_row(&nonces, place_of(&lanes, lane, uniform).record), PIECE);
+        return;
+    }
+    EACH_RUN (run, tile, active) {
+        const struct turn turn = turn_of(run, step, opening);
+        /* The usual turns get loops of their own, with what is known as constants. */
+        const struct turn whole = {turn.at, PIECE, false, false, turn.triplings};
+        const struct turn tail = {turn.at, min_size(turn.size, PIECE - 1), false, false, 2};
+        const struct turn ad = {turn.at, turn.size, turn.is_first, true, turn.triplings};
+        if (masked || turn.is_ad)
+            feed_lanes(&lanes, run, masked ? turn : ad, opening, masked, share, uniform);
+        else if (turn.size == PIECE)
+            feed_lanes(&lanes, run, whole, opening, NULL, 0, uniform);
+        else
+            feed_lanes(&lanes, run, tail, opening, NULL, 0, uniform);
     }
 }
 
 INLINE void finish(struct worker *worker, const struct tile *tile, size_t count, bool uniform) {
     const struct lanes lanes = lanes_of(worker, tile);
     const bool opening = worker->job.decrypt, masked = worker->engine.shares > 1;
-    for (size_t lane = 0; lane < count; lane++) {
-        struct chain chain = chain_in(&lanes, lane, uniform);
-        chunk tag = masked ? joined_output(&worker->engine, lane, PIECE)
-                           : chunk_load(lanes.out + lane * PIECE);
-        settle_tag(worker, &chain, tag, opening);
-    }
+    EACH_RUN (run, tile, count)
+        EACH_LANE (lane, run) {
+            const struct place place = place_of(&lanes, lane, uniform);
+            chunk tag = masked ? joined_output(&worker->engine, lane, PIECE)
+                               : chunk_load(lanes.out + lane * PIECE);
+            settle_tag(worker, &place, run.size, tag, opening);
+        }
 }
 
 static void cofb_step(struct worker *worker, const struct tile *tile, size_t active, size_t step) {

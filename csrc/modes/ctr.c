@@ -1,4 +1,5 @@
 /* CTR: the data XOR encrypted counter blocks, in either direction. */
+#include "../walks/blocks.h"
 #include "../walks/stream.h"
 #include "counter.h"
 #include "mode.h"
@@ -48,6 +49,7 @@ static void ctr_scatter(struct worker *worker, struct stream *stream) {
 }
 
 static const struct stream_mode ctr_stream = {STREAM_WALK, ctr_gather, ctr_scatter, true};
+static const struct block_mode ctr_block = {BLOCK_WALK, IV_OPERAND, DATA_OPERAND};
 
 const struct mode ltbulk_mode_ctr = {
     .about = {.name = "ctr"},
@@ -56,4 +58,6 @@ const struct mode ltbulk_mode_ctr = {
     .size_rule = ctr_rule,
     .encrypt = &ctr_stream.walk,
     .decrypt = &ctr_stream.walk,
+    .encrypt_block = &ctr_block.walk,
+    .decrypt_block = &ctr_block.walk,
 };

@@ -25,10 +25,13 @@ static void ecb_scatter(struct worker *worker, struct stream *stream) {
 
 const struct stream_mode ltbulk_ecb_stream = {STREAM_WALK, ltbulk_stream_gather_data, ecb_scatter,
                                               false};
+const struct block_mode ltbulk_ecb_block = {BLOCK_WALK, DATA_OPERAND, NO_OPERAND};
 
 const struct mode ltbulk_mode_ecb = {
     .about = {.name = "ecb", .pads = true, .inverts = true},
     .size_rule = ltbulk_whole_blocks_rule,
     .encrypt = &ltbulk_ecb_stream.walk,
     .decrypt = &ltbulk_ecb_stream.walk,
+    .encrypt_block = &ltbulk_ecb_block.walk,
+    .decrypt_block = &ltbulk_ecb_block.walk,
 };

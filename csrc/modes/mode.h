@@ -26,8 +26,9 @@ struct mode {
     struct size_rule (*size_rule)(const struct ltbulk_job *job, size_t block_size);
 
     const struct walk *encrypt, *decrypt;
-    const struct walk *on_rows; /* optional: replaces both for records of a fixed width */
-    bool reads_block_before;    /* in the data, so that slices cannot work in place */
+    /* Optional: for unpadded records of a fixed width that is no more than a block. */
+    const struct walk *encrypt_block, *decrypt_block;
+    bool reads_block_before; /* in the data, so that slices cannot work in place */
 };
 
 #define ONE_BLOCK SIZE_MAX

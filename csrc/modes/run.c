@@ -58,7 +58,7 @@ static bool inputs_valid(const struct ltbulk_job *job) {
     return rows_valid(&job->keys, job->key_index ? job->key_count : job->count, key_size) &&
            rows_valid(&job->iv, job->count, job->iv.width) &&
            column_holds(&job->data, job->count) &&
-           (job->data.offsets || job->data.stride == job->data.width) &&
+           (job->data.offsets || job->data.stride >= job->data.width) &&
            column_holds(&job->ad, job->count) && column_holds(&job->tags, job->count);
 }
 
@@ -72,7 +72,7 @@ static bool output_valid(const struct ltbulk_job *job) {
         return job->out.offsets && ragged && room_for_results(job);
     int64_t width = ltbulk_result_size(job, job->data.offsets ? 0 : job->data.width);
     return width >= 0 && rows_valid(&job->out, job->count, (size_t)width) &&
-           job->out.stride == job->out.width;
+           job->out.stride >= job->out.width;
 }
 
 /* Gives absent columns an address, since even adding 0 to a null pointer is undefined. */
@@ -95,8 +95,11 @@ int64_t ltbulk_result_size(const struct ltbulk_job *job, size_t size) {
 
 static const struct walk *walk_for(const struct ltbulk_job *job) {
     const struct mode *mode = ltbulk_modes[job->mode];
-    if (mode->on_rows && !job->data.offsets)
-        return mode->on_rows;
+    const struct ltbulk_cipher *cipher = ltbulk_cipher(job->cipher);
+    const struct walk *short_cut = job->decrypt ? mode->decrypt_block : mode->encrypt_block;
+    if (short_cut && cipher && !job->data.offsets && !job->padded &&
+        job->data.width - 1 < cipher->block_size)
+        return short_cut;
     return job->decrypt ? mode->decrypt : mode->encrypt;
 }
 

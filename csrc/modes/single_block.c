@@ -11,5 +11,6 @@ const struct mode ltbulk_mode_single_block = {
     .size_rule = one_block_rule,
     .encrypt = &ltbulk_ecb_stream.walk,
     .decrypt = &ltbulk_ecb_stream.walk,
-    .on_rows = &ltbulk_block_walk,
+    .encrypt_block = &ltbulk_ecb_block.walk,
+    .decrypt_block = &ltbulk_ecb_block.walk,
 };

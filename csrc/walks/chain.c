@@ -4,29 +4,30 @@
  * their length, and a queue that can fill a tile is run. Once few chains are left in a tile, they
  * move to the narrow kernel. */
 #include "chain.h"
-
-/* A queue for each short length in steps, then one for each doubling. */
-enum { EXACT_QUEUES = 16, QUEUES = 32 };
+#include "queues.h"
 
 /* With fewer chains than this, the CPU's own prefetcher keeps up. */
 enum { FEWEST_TO_PREFETCH = 8 };
 
-struct queues {
-    size_t lengths[QUEUES];
-    size_t *records; /* [queue][lane] */
+/* Records up to this size have their queue in a table, unless their associated data is ragged. */
+enum { TABULATED_SIZES = 128 };
+
+struct ranked {
+    size_t steps, record;
+};
+
+struct chains {
+    struct tile tile;
+    size_t room; /* for lanes in the tile */
+    struct ranked *ranked;
+    struct queues queues;
+    size_t tabulated;
+    uint8_t queue_by_size[TABULATED_SIZES];
+    size_t unseen; /* the first record that is in no tile or queue, and has not been prefetched */
 };
 
 INLINE const struct chain_mode *mode_of(const struct worker *worker) {
     return (const struct chain_mode *)worker->walk;
-}
-
-static size_t queue_for(size_t steps) {
-    if (steps < EXACT_QUEUES)
-        return steps;
-    size_t queue = EXACT_QUEUES;
-    for (; steps >= 2 * EXACT_QUEUES && queue < QUEUES - 1; steps /= 2)
-        queue++;
-    return queue;
 }
 
 /* Each chain reads and writes its own stream of memory: too many for the CPU's prefetcher. On
@@ -40,36 +41,27 @@ static void hint_lines(struct worker *worker, const struct tile *tile, size_t ac
     if (at % CACHE_LINE && !results)
         return;
     const struct lanes lanes = lanes_of(worker, tile);
-    for (; lane < active; lane++) {
-        struct chain chain = chain_in(&lanes, lane, tile->uniform);
-        if (chain.data.size <= next)
+    EACH_RUN (run, tile, active) {
+        if (run.size <= next)
             break;
-        engine->lines[lane] = (uintptr_t)(results ? chain.out : chain.data.bytes) + next;
+        for (; lane < run.stop; lane++) {
+            const struct place place = place_of(&lanes, lane, tile->uniform);
+            engine->lines[lane] = (uintptr_t)(results ? place.out : place.data) + next;
+        }
     }
     engine->ahead.lines_end = engine->lines + lane;
 }
 
-/* A uniform tile's records lie side by side, so short ones are prefetched as ranges: a part at each
- * step, and at the last step the keys, IVs and data of the next tile. */
-static void hint_ranges(struct worker *worker, const struct tile *tile, size_t step) {
+/* Short records are prefetched as ranges: each step takes its share of a tile's worth. */
+static void hint_ranges(struct worker *worker, size_t steps) {
     const struct ltbulk_job *job = &worker->job;
-    struct lookahead *ahead = &worker->engine.ahead;
-    const struct chain *chain = tile->chains;
-    size_t first = chain->record, next = first + tile->count;
-    size_t range = worker->engine.lanes * worker->engine.block_size;
-    if (step + 1 == chain->steps) {
-        ltbulk_worker_hint_keys(worker, next, tile->count);
-        if (job->iv.stride)
-            ahead->blocks[0] = row_address(&job->iv, next);
-        ahead->blocks[1] = (uintptr_t)chain->data.bytes + tile->count * tile->data_stride;
-    } else {
-        ahead->blocks[0] = (uintptr_t)chain->data.bytes + (step + 1) * range;
-        ahead->blocks[1] =
-            (job->tags.stride ? row_address(&job->tags, first) : (uintptr_t)chain->out) +
-            step * range;
-        if (tile->ad_stride)
-            ahead->keys = (uintptr_t)chain->ad.bytes + step * range;
-    }
+    const struct ltbulk_column *columns[] = {&job->iv, &job->data, &job->ad, &job->out, &job->tags};
+    struct chains *chains = worker->workspace;
+    const size_t first = chains->unseen, share = (worker->engine.lanes + steps - 1) / steps;
+    ltbulk_worker_hint_keys(worker, first, share);
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        ltbulk_worker_hint_rows(worker, columns[i], first, share);
+    chains->unseen += share;
 }
 
 /* Loads the keys at the first step, and again when the chains move to the narrow kernel. */
@@ -83,32 +75,46 @@ static void load_keys(struct worker *worker, const struct tile *tile, size_t act
         ltbulk_engine_load_keys(engine, tile->keys, active);
 }
 
-static void run_tile(struct worker *worker, const struct tile *tile) {
+static void step_tile(struct worker *worker, const struct tile *tile) {
     const struct chain_mode *mode = mode_of(worker);
     struct engine *engine = &worker->engine;
-    size_t active = tile->count;
-    for (size_t step = 0; step < tile->chains[0].steps; step++) {
+    const struct run *longest = tile->runs, *shortest = longest + tile->run_count - 1;
+    for (size_t step = 0; step < longest->steps; step++) {
         if (!worker_may_go_on(worker))
             return;
-        while (!tile->uniform && tile->chains[active - 1].steps <= step)
-            active--;
+        while (shortest->steps <= step)
+            shortest--;
+        const size_t active = shortest->stop;
         load_keys(worker, tile, active, step);
         if (active >= FEWEST_TO_PREFETCH && engine_kernel_for(engine, active) == engine->wide) {
-            hint_lines(worker, tile, active, step);
-            if (tile->uniform && tile->chains[0].data.size <= 2 * CACHE_LINE)
-                hint_ranges(worker, tile, step);
+            if (longest->size <= WIDEST_HINTED_ROW)
+                hint_ranges(worker, longest->steps);
+            else
+                hint_lines(worker, tile, active, step);
         }
         mode->step(worker, tile, active, step);
     }
     mode->finish(worker, tile);
 }
 
-/* False if the record has failed, or has nothing to do. */
-INLINE bool read_chain(struct worker *worker, size_t i, struct chain *chain) {
-    const struct ltbulk_job *job = &worker->job;
-    struct span out;
+/* Runs what the tile has, and leaves it empty. */
+static void run_tile(struct worker *worker, struct tile *tile) {
+    if (tile->count)
+        step_tile(worker, tile);
+    tile->count = tile->run_count = 0;
+    tile->uniform = false, tile->keys = worker->engine.keys;
+}
+
+struct chain {
+    struct span data, ad, out;
+    const uint8_t *key;
+};
+
+/* False if the record has failed. */
+INLINE bool read_chain(struct worker *worker, const struct ltbulk_job *job, size_t i,
+                       struct chain *chain) {
     if (UNLIKELY(!span_at(&job->data, i, &chain->data) || !span_at(&job->ad, i, &chain->ad) ||
-                 !span_at(&job->out, i, &out))) {
+                 !span_at(&job->out, i, &chain->out))) {
         worker->error = LTBULK_BAD_OFFSETS;
         return false;
     }
@@ -116,43 +122,55 @@ INLINE bool read_chain(struct worker *worker, size_t i, struct chain *chain) {
         ltbulk_worker_fail(worker, i, LTBULK_UNKNOWN_KEY);
         return false;
     }
+    return true;
+}
+
+/* Starts a run for a record with these sizes. False if it has failed, or has nothing to do. */
+static bool start_run(struct worker *worker, struct tile *tile, size_t record, size_t size,
+                      size_t ad_size, size_t out_size) {
     /* The sizes can disagree only if the input has changed since the plan. */
-    if (UNLIKELY(!size_allowed(&worker->rule, chain->data.size) ||
-                 out.size != result_size(&worker->rule, chain->data.size))) {
-        ltbulk_worker_fail(worker, i, LTBULK_BAD_LENGTH);
+    if (!size_allowed(&worker->rule, size) || out_size != result_size(&worker->rule, size)) {
+        ltbulk_worker_fail(worker, record, LTBULK_BAD_LENGTH);
         return false;
     }
-    chain->record = i, chain->out = out.bytes;
-    chain->steps = mode_of(worker)->steps(worker, chain->data.size, chain->ad.size);
-    return chain->steps != 0;
+    const size_t steps = mode_of(worker)->steps(worker, size, ad_size);
+    if (!steps)
+        return false;
+    if (tile->run_count && steps > tile->runs[tile->run_count - 1].steps)
+        run_tile(worker, tile);
+    tile->runs[tile->run_count++] = (struct run){tile->count, tile->count, size, ad_size, steps};
+    return true;
 }
 
-static int longest_first(const void *a, const void *b) {
-    size_t first = ((const struct chain *)a)->steps, second = ((const struct chain *)b)->steps;
-    return (first < second) - (first > second);
-}
-
-static void run_mixed_tile(struct worker *worker, struct tile *tile) {
-    struct chain *chains = tile->chains;
-    size_t count = tile->count, key_size = worker->engine.key_size, sorted = 1;
-    if (!count)
-        return;
-    while (sorted < count && chains[sorted].steps <= chains[sorted - 1].steps)
-        sorted++;
-    if (sorted < count)
-        qsort(chains, count, sizeof *chains, longest_first);
+/* Adds records to the tile, and runs it whenever it is full. They had better be longest first. */
+static void add_chains(struct worker *worker, struct chains *chains, const size_t *records,
+                       size_t count) {
+    const struct ltbulk_job job = worker->job;
+    const size_t key_size = worker->engine.key_size, room = chains->room;
+    struct tile *tile = &chains->tile;
+    struct place *places = tile->places;
     uint8_t *keys = worker->engine.keys;
-    for (size_t lane = 0; lane < count; lane++)
-        copy_key(keys + lane * key_size, chains[lane].key, key_size);
-    tile->uniform = false, tile->keys = keys;
-    run_tile(worker, tile);
-    tile->count = 0;
-}
-
-static void add_chain(struct worker *worker, struct tile *tile, size_t record) {
-    if (read_chain(worker, record, &tile->chains[tile->count]) &&
-        ++tile->count == worker->engine.lanes)
-        run_mixed_tile(worker, tile);
+    struct chain chain;
+    for (size_t i = 0; i < count;) {
+        if (!read_chain(worker, &job, records[i], &chain) ||
+            !start_run(worker, tile, records[i], chain.data.size, chain.ad.size, chain.out.size)) {
+            i++;
+            continue;
+        }
+        const struct chain model = chain;
+        size_t lane = tile->count;
+        do {
+            places[lane] =
+                (struct place){records[i++], chain.data.bytes, chain.ad.bytes, chain.out.bytes};
+            copy_key(keys + lane++ * key_size, chain.key, key_size);
+        } while (i < count && lane < room && span_at(&job.data, records[i], &chain.data) &&
+                 chain.data.size == model.data.size && span_at(&job.ad, records[i], &chain.ad) &&
+                 chain.ad.size == model.ad.size && span_at(&job.out, records[i], &chain.out) &&
+                 chain.out.size == model.out.size && key_at(&job, records[i], &chain.key));
+        tile->count = tile->runs[tile->run_count - 1].stop = lane;
+        if (lane == room)
+            run_tile(worker, tile);
+    }
 }
 
 /* Whether `count` records from `first` have one size in a column. This only picks a path. */
@@ -175,77 +193,90 @@ static bool find_stride(const struct ltbulk_column *column, struct span first, s
            first.size <= (size_t)(column->bytes + column->size - first.bytes) / count;
 }
 
-/* Runs consecutive records as a uniform tile, if they make one. */
+/* Runs consecutive records as a uniform tile, if they make one. The tile must be empty. */
 static bool try_uniform_tile(struct worker *worker, struct tile *tile, size_t first, size_t count) {
     const struct ltbulk_job *job = &worker->job;
-    struct chain *chain = tile->chains;
-    struct span data;
+    const uint8_t *keys;
+    struct span data, ad, out;
     if (!is_even(&job->data, first, count) || !is_even(&job->ad, first, count) ||
-        !span_at(&job->data, first, &data) || !size_allowed(&worker->rule, data.size) ||
-        ltbulk_worker_key_rows(worker, first, count, &tile->keys) ||
-        !read_chain(worker, first, chain))
+        !span_at(&job->data, first, &data) || !span_at(&job->ad, first, &ad) ||
+        !span_at(&job->out, first, &out) || !size_allowed(&worker->rule, data.size) ||
+        out.size != result_size(&worker->rule, data.size) ||
+        !find_stride(&job->data, data, count, &tile->data_stride) ||
+        !find_stride(&job->ad, ad, count, &tile->ad_stride) ||
+        !find_stride(&job->out, out, count, &tile->out_stride) ||
+        ltbulk_worker_key_rows(worker, first, count, &keys) ||
+        !start_run(worker, tile, first, data.size, ad.size, out.size))
         return false;
-    struct span out = {chain->out, result_size(&worker->rule, chain->data.size)};
-    if (!find_stride(&job->data, chain->data, count, &tile->data_stride) ||
-        !find_stride(&job->ad, chain->ad, count, &tile->ad_stride) ||
-        !find_stride(&job->out, out, count, &tile->out_stride))
-        return false;
-    tile->count = count, tile->uniform = true;
+    tile->places[0] = (struct place){first, data.bytes, ad.bytes, out.bytes};
+    tile->count = tile->runs[0].stop = count;
+    tile->uniform = true, tile->keys = keys;
     run_tile(worker, tile);
-    tile->count = 0;
     return true;
 }
 
-static void empty_queue(struct worker *worker, struct tile *tile, struct queues *queues,
-                        size_t queue) {
-    const size_t *records = queues->records + queue * worker->engine.lanes;
-    for (size_t i = 0; i < queues->lengths[queue]; i++)
-        add_chain(worker, tile, records[i]);
-    queues->lengths[queue] = 0;
+INLINE size_t unchecked_size(const struct ltbulk_column *column, size_t i) {
+    return column->offsets ? (size_t)(offset_at(column, i + 1) - offset_at(column, i))
+                           : column->width;
 }
 
-static void enqueue(struct worker *worker, struct tile *tile, struct queues *queues, size_t first,
-                    size_t stop) {
-    const struct ltbulk_job job = worker->job;
-    const struct chain_mode *mode = mode_of(worker);
-    const size_t lanes = worker->engine.lanes;
+static size_t unchecked_steps(const struct worker *worker, size_t i) {
+    return mode_of(worker)->steps(worker, unchecked_size(&worker->job.data, i),
+                                  unchecked_size(&worker->job.ad, i));
+}
+
+static int longest_first(const void *a, const void *b) {
+    size_t first = ((const struct ranked *)a)->steps, second = ((const struct ranked *)b)->steps;
+    return (first < second) - (first > second);
+}
+
+static void empty_queue(struct worker *worker, struct chains *chains, size_t queue) {
+    const size_t count = queue_empty(&chains->queues, queue);
+    size_t *records = chains->queues.leaving;
+    if (queue >= EXACT_QUEUES) {
+        for (size_t i = 0; i < count; i++)
+            chains->ranked[i] = (struct ranked){unchecked_steps(worker, records[i]), records[i]};
+        qsort(chains->ranked, count, sizeof *chains->ranked, longest_first);
+        for (size_t i = 0; i < count; i++)
+            records[i] = chains->ranked[i].record;
+    }
+    add_chains(worker, chains, records, count);
+}
+
+static void enqueue(struct worker *worker, struct chains *chains, size_t first, size_t stop) {
+    const struct ltbulk_column data = worker->job.data;
+    const size_t tabulated = chains->tabulated;
     for (size_t i = first; i < stop; i++) {
-        /* This look only picks a queue. The record is read again, and checked, when it leaves. */
-        struct span data = {0}, ad = {0};
-        const uint8_t *key;
-        span_at(&job.data, i, &data);
-        span_at(&job.ad, i, &ad);
-        PREFETCH(data.bytes);
-        if (key_at(&job, i, &key))
-            PREFETCH(key);
-        size_t queue = queue_for(mode->steps(worker, data.size, ad.size));
-        queues->records[queue * lanes + queues->lengths[queue]] = i;
-        if (++queues->lengths[queue] == lanes) {
-            empty_queue(worker, tile, queues, queue);
-            run_mixed_tile(worker, tile);
+        const size_t size = unchecked_size(&data, i);
+        const size_t queue =
+            size < tabulated ? chains->queue_by_size[size] : queue_for(unchecked_steps(worker, i));
+        if (UNLIKELY(queue_add(&chains->queues, queue, i, size))) {
+            empty_queue(worker, chains, queue);
+            run_tile(worker, &chains->tile);
         }
     }
 }
 
-/* Queues are of no use to records of one size, or to a part that fits in one tile. */
-static bool needs_queues(const struct worker *worker) {
-    return (worker->job.data.offsets || worker->job.ad.offsets) &&
-           worker->part.stop - worker->part.first > worker->engine.lanes;
+static void tabulate_queues(const struct worker *worker, struct chains *chains) {
+    const struct ltbulk_job *job = &worker->job;
+    if (job->data.offsets && !job->ad.offsets && chains->room >= TABULATED_SIZES / 2)
+        chains->tabulated = TABULATED_SIZES;
+    for (size_t size = 0; size < chains->tabulated; size++)
+        chains->queue_by_size[size] =
+            (uint8_t)queue_for(mode_of(worker)->steps(worker, size, job->ad.width));
 }
-
-struct chains {
-    struct tile tile;
-    struct queues queues;
-};
 
 void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch) {
     const struct engine *engine = &worker->engine;
-    size_t lanes = min_size(engine->lanes, worker->part.stop - worker->part.first);
-    struct chains layout = {0}, *chains = scratch_take(scratch, sizeof *chains);
-    layout.tile.chains = scratch_take(scratch, lanes * sizeof(struct chain));
+    const size_t lanes = min_size(engine->lanes, worker->part.stop - worker->part.first);
+    struct chains layout = {.room = lanes}, *chains = scratch_take(scratch, sizeof *chains);
+    layout.tile.keys = engine->keys;
+    layout.tile.places = scratch_take(scratch, lanes * sizeof(struct place));
+    layout.tile.runs = scratch_take(scratch, lanes * sizeof(struct run));
     layout.tile.masks = scratch_take(scratch, engine->shares * engine->lanes * engine->block_size);
-    if (needs_queues(worker))
-        layout.queues.records = scratch_take(scratch, QUEUES * lanes * sizeof(size_t));
+    layout.ranked = scratch_take(scratch, lanes * sizeof(struct ranked));
+    const bool ragged = worker->job.data.offsets || worker->job.ad.offsets;
+    layout.queues = queues_lay_out(scratch, lanes, ragged ? QUEUES : 0);
     if (chains)
         *chains = layout;
     return chains;
@@ -254,25 +285,26 @@ void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch
 void ltbulk_chains_run(struct worker *worker) {
     struct chains *chains = worker->workspace;
     struct tile *tile = &chains->tile;
-    size_t lanes = worker->engine.lanes, end = worker->part.stop;
+    const size_t lanes = chains->room, end = worker->part.stop;
+    const bool ragged = worker->job.data.offsets || worker->job.ad.offsets;
+    tabulate_queues(worker, chains);
     for (size_t first = worker->part.first; first < end && !worker->error; first += lanes) {
-        size_t stop = first + min_size(lanes, end - first);
+        const size_t count = min_size(lanes, end - first), stop = first + count;
+        chains->unseen = min_size(max_size(chains->unseen, stop), stop + lanes);
         /* A last, short tile is better shared with the chains that are still waiting. */
-        bool queued = needs_queues(worker);
-        if ((!queued || stop - first == lanes) &&
-            try_uniform_tile(worker, tile, first, stop - first))
+        if ((!ragged || count == lanes) && try_uniform_tile(worker, tile, first, count))
             continue;
-        if (queued) {
-            enqueue(worker, tile, &chains->queues, first, stop);
-        } else {
-            for (size_t i = first; i < stop; i++)
-                add_chain(worker, tile, i);
-            run_mixed_tile(worker, tile);
+        if (ragged) {
+            enqueue(worker, chains, first, stop);
+            continue;
         }
+        for (size_t i = 0; i < count; i++)
+            chains->queues.leaving[i] = first + i;
+        add_chains(worker, chains, chains->queues.leaving, count);
+        run_tile(worker, tile);
     }
-    if (needs_queues(worker)) {
-        for (size_t queue = QUEUES; queue--;)
-            empty_queue(worker, tile, &chains->queues, queue);
-        run_mixed_tile(worker, tile);
-    }
+    for (size_t queue = QUEUES; queue--;)
+        if (chains->queues.lengths[queue])
+            empty_queue(worker, chains, queue);
+    run_tile(worker, tile);
 }

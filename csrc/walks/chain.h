@@ -8,18 +8,24 @@
 #include "../base/chunk.h"
 #include "worker.h"
 
-struct chain {
-    size_t record, steps;
-    struct span data, ad;
-    uint8_t *out;
-    const uint8_t *key;
+/* Where a lane's record lies. */
+struct place {
+    size_t record;
+    uint8_t *data, *ad, *out;
+};
+
+/* Lanes whose chains have the same sizes, so that a mode can decide once for all of them. */
+struct run {
+    size_t first, stop;
+    size_t size, ad_size, steps;
 };
 
 struct tile {
-    size_t count;
-    /* The longest first. In a uniform tile only the first is filled in: the others are the records
-     * after it, which have its sizes and lie at these distances. */
-    struct chain *chains;
+    size_t count, run_count;
+    struct run *runs; /* the longest first */
+    /* In a uniform tile, which is one run, only the first is filled in: the others are the records
+     * after it, which lie at these distances. */
+    struct place *places;
     bool uniform;
     size_t data_stride, ad_stride, out_stride;
     const uint8_t *keys; /* a row for each lane, or just one if the job has one key */
@@ -43,8 +49,8 @@ void ltbulk_chains_run(struct worker *worker);
 
 /* A copy of what a mode's loop over the lanes needs, which the compiler can keep in registers. */
 struct lanes {
-    const struct chain *chains;
-    struct chain first;
+    const struct place *places;
+    struct place first;
     size_t data_stride, ad_stride, out_stride;
     const uint8_t *data_end, *ad_end;
     uint8_t *in, *out, *masks;
@@ -52,8 +58,8 @@ struct lanes {
 
 INLINE struct lanes lanes_of(const struct worker *worker, const struct tile *tile) {
     const struct ltbulk_job *job = &worker->job;
-    return (struct lanes){tile->chains,
-                          tile->chains[0],
+    return (struct lanes){tile->places,
+                          tile->places[0],
                           tile->data_stride,
                           tile->ad_stride,
                           tile->out_stride,
@@ -64,16 +70,19 @@ INLINE struct lanes lanes_of(const struct worker *worker, const struct tile *til
                           tile->masks};
 }
 
-INLINE struct chain chain_in(const struct lanes *lanes, size_t lane, bool uniform) {
+INLINE struct place place_of(const struct lanes *lanes, size_t lane, bool uniform) {
     if (!uniform)
-        return lanes->chains[lane];
-    struct chain chain = lanes->first;
-    chain.record += lane;
-    chain.data.bytes += lane * lanes->data_stride;
-    chain.ad.bytes += lane * lanes->ad_stride;
-    chain.out += lane * lanes->out_stride;
-    return chain;
+        return lanes->places[lane];
+    const struct place first = lanes->first;
+    return (struct place){first.record + lane, first.data + lane * lanes->data_stride,
+                          first.ad + lane * lanes->ad_stride, first.out + lane * lanes->out_stride};
 }
+
+/* The runs in the first `active` lanes, and the lanes of a run. */
+#define EACH_RUN(name, tile, active)                                                               \
+    for (struct run name = {0}, *next_run = (tile)->runs;                                          \
+         name.stop < (active) && (name = *next_run++, true);)
+#define EACH_LANE(lane, run) for (size_t lane = (run).first; lane < (run).stop; lane++)
 
 /* These call an inline function with `uniform`, `block_size` or both as extra, constant arguments,
  * so that its loops are compiled for each case. */

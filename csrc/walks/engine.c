@@ -13,11 +13,28 @@ static uint8_t *take_rows(struct scratch *scratch, const struct kernel *kernel, 
     return scratch_take(scratch, kernel->lanes * row_size + ROW_SLACK);
 }
 
-/* A kernel always prefetches three ranges, so unused ones point at memory that is cached already.
- */
+/* Kernels prefetch entries past a list's end. Left as malloc gave them, those could be old secrets,
+ * used as addresses. */
+static uintptr_t *take_list(struct scratch *scratch, size_t entries) {
+    uintptr_t *list = scratch_take(scratch, 2 * entries * sizeof *list);
+    return list ? memset(list, 0, 2 * entries * sizeof *list) : NULL;
+}
+
 static void reset_lookahead(struct engine *engine) {
-    uintptr_t context = (uintptr_t)engine->context;
-    engine->ahead = (struct lookahead){{context, context}, context, engine->lines, engine->lines};
+    engine->ahead =
+        (struct lookahead){engine->bursts, engine->bursts, engine->lines, engine->lines};
+}
+
+void ltbulk_engine_hint(struct engine *engine, uintptr_t start, size_t size) {
+    size_t count = (size_t)(engine->ahead.bursts_end - engine->bursts);
+    /* Two fields of the same records, or data that is changed in place, need only one fetch. */
+    if (!size || (count && start - engine->last_hint + CACHE_LINE <= 2 * CACHE_LINE))
+        return;
+    engine->last_hint = start;
+    uintptr_t *bursts = engine->bursts;
+    for (size_t at = 0; at < size && count < MOST_BURSTS; at += BURST_SIZE)
+        bursts[count++] = start + at;
+    engine->ahead.bursts_end = bursts + count;
 }
 
 void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
@@ -40,11 +57,8 @@ void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch) {
     if (wide->shares > 1)
         engine->shared =
             take_rows(scratch, wide, wide->shares * max_size(MAX_KEY_SIZE, MAX_BLOCK_SIZE));
-    engine->lines = scratch_take(scratch, 2 * wide->lanes * sizeof *engine->lines);
-    /* Kernels prefetch entries past the list's end. Left as malloc gave them, those could be old
-     * secrets, used as addresses. */
-    if (engine->lines)
-        memset(engine->lines, 0, 2 * wide->lanes * sizeof *engine->lines);
+    engine->bursts = take_list(scratch, MOST_BURSTS);
+    engine->lines = take_list(scratch, wide->lanes);
     reset_lookahead(engine);
 }
 

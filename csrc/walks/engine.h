@@ -22,9 +22,10 @@ struct engine {
     size_t key_size, key_shares; /* a key's row, and into how many shares that is split */
     uint8_t *keys, *in, *out; /* a tile of rows each for the mode; `in` and `out` for every share */
 
-    /* What to fetch during the next run, after which it is reset. `lines` has room for its list. */
+    /* What to fetch during the next run, after which it is reset, and the room for its lists. */
     struct lookahead ahead;
-    uintptr_t *lines;
+    uintptr_t *bursts, *lines;
+    uintptr_t last_hint;
 
     size_t runs; /* a rough measure of time spent, in runs of a narrow kernel */
 
@@ -36,6 +37,9 @@ struct engine {
 };
 
 void ltbulk_engine_lay_out(struct engine *engine, struct scratch *scratch);
+
+/* Asks the next run to prefetch a range. It gets to as many as it has time for, in this order. */
+void ltbulk_engine_hint(struct engine *engine, uintptr_t start, size_t size);
 
 /* In these three, `count` lanes matter but the rows must be a whole tile. Keys serve any later run
  * with no greater a count. */

@@ -1,18 +1,32 @@
 #include "layout.h"
 #include "pkcs7.h"
 
-static int64_t find_unknown_keys(const struct ltbulk_job *job) {
-    const size_t count = job->count, known = job->key_count;
+INLINE int64_t unknown_keys_among(const struct ltbulk_job *job, size_t first, size_t count) {
+    const size_t known = job->key_count;
     uint8_t *status = job->status;
     int64_t failures = 0;
-    EACH_KEY_INDEX(job, 0, count, {
+    EACH_KEY_INDEX(job, first, count, {
         if (UNLIKELY(row >= known)) {
             failures++;
             if (status)
-                status[i] = LTBULK_UNKNOWN_KEY;
+                status[first + i] = LTBULK_UNKNOWN_KEY;
         }
     });
     return failures;
+}
+
+/* The CPU's own prefetcher stops at the end of each page. */
+static int64_t find_unknown_keys(const struct ltbulk_job *job) {
+    enum { AT_ONCE = 32, AHEAD = 512 };
+    const size_t count = job->count, size = job->key_index_size;
+    int64_t failures = 0;
+    size_t first = 0;
+    for (; count - first >= AT_ONCE; first += AT_ONCE) {
+        for (size_t at = 0; at < AT_ONCE * size; at += CACHE_LINE)
+            PREFETCH((const void *)((uintptr_t)job->key_index + (first + AHEAD) * size + at));
+        failures += unknown_keys_among(job, first, AT_ONCE);
+    }
+    return failures + unknown_keys_among(job, first, count - first);
 }
 
 int64_t ltbulk_plan_results(const struct ltbulk_job *job, struct size_rule rule) {

@@ -50,7 +50,7 @@ INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, 
             KEY_INDEX_LOOP(index_size, swapped, first, count, statement)                           \
     } while (0)
 #define KEY_INDEX_LOOP(size, swap, first, count, statement)                                        \
-    for (size_t i = 0; i < (count); i++) {                                                         \
+    FOR_BY_FOURS (size_t i = 0; i < (count); i++) {                                                \
         uint64_t row = index_at(index, size, swap, (first) + i);                                   \
         statement;                                                                                 \
     }

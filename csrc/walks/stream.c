@@ -190,12 +190,16 @@ INLINE void fill_lanes(struct worker *worker, struct stream *stream, size_t bloc
 
 static void hint_next_tile(struct worker *worker, const struct stream *stream) {
     const struct piece *first = stream->pieces, *last = first + stream->piece_count - 1;
-    struct lookahead *ahead = &worker->engine.ahead;
-    ahead->blocks[0] = (uintptr_t)first->out;
-    ahead->blocks[1] =
-        mode_of(worker)->keystream ? (uintptr_t)first->data : (uintptr_t)last->data + last->size;
+    struct engine *engine = &worker->engine;
     if (stream->piece_count > 1)
         ltbulk_worker_hint_keys(worker, stream->next_record, stream->piece_count);
+    ltbulk_engine_hint(engine, (uintptr_t)first->out, stream->filled);
+    ltbulk_engine_hint(engine,
+                       mode_of(worker)->keystream ? (uintptr_t)first->data
+                                                  : (uintptr_t)last->data + last->size,
+                       stream->filled);
+    if (stream->piece_count > 1)
+        ltbulk_worker_hint_rows(worker, &worker->job.iv, stream->next_record, stream->piece_count);
 }
 
 static void run_tile(struct worker *worker, struct stream *stream) {

@@ -12,6 +12,31 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
     worker->failures++;
 }
 
+INLINE void pack_rows(uint8_t *to, struct ltbulk_column column, size_t first, size_t count,
+                      size_t width) {
+    const uint8_t *row = fixed_row(&column, first);
+    /* A move of 16 bytes is one instruction, and the next row overwrites what is too much. */
+    size_t i = 0;
+    const size_t loose = width == 10 && column.stride && count ? count - 1 : 0;
+    FOR_BY_FOURS (; i < loose; i++)
+        memcpy(to + i * width, row + i * column.stride, 16);
+    FOR_BY_FOURS (; i < count; i++)
+        memcpy(to + i * width, row + i * column.stride, width);
+}
+
+void ltbulk_pack_rows(uint8_t *to, const struct ltbulk_column *column, size_t first, size_t count) {
+    if (column->stride == column->width)
+        memcpy(to, fixed_row(column, first), count * column->width);
+    else if (column->width == 8)
+        pack_rows(to, *column, first, count, 8);
+    else if (column->width == 10)
+        pack_rows(to, *column, first, count, 10);
+    else if (column->width == 16)
+        pack_rows(to, *column, first, count, 16);
+    else
+        pack_rows(to, *column, first, count, column->width);
+}
+
 /* Fetching scattered keys takes longer than the kernel runs. So this loop already prefetches the
  * first half of the next tile's keys, and leaves the rest to the kernel. */
 INLINE size_t gather_keys(struct worker *worker, size_t first, size_t count, size_t key_size) {
@@ -48,26 +73,44 @@ size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
         return gather_keys(worker, first, count, 10);
     if (job->key_index)
         return gather_keys(worker, first, count, size);
-    if (count == worker->engine.lanes || has_one_key(job))
+    if (has_one_key(job) || (count == worker->engine.lanes && job->keys.stride == size))
         *rows = fixed_row(&job->keys, first);
     else
-        memcpy(gathered, fixed_row(&job->keys, first), count * size);
+        ltbulk_pack_rows(gathered, &job->keys, first, count);
     return 0;
 }
 
-void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) {
-    const struct ltbulk_job job = worker->job;
-    struct lookahead *ahead = &worker->engine.ahead;
-    if (has_one_key(&job) || first >= worker->part.stop)
+void ltbulk_worker_hint_rows(struct worker *worker, const struct ltbulk_column *column,
+                             size_t first, size_t count) {
+    if (first >= worker->part.stop)
         return;
-    if (!job.key_index) {
-        ahead->keys = row_address(&job.keys, first);
+    count = min_size(count, worker->part.stop - first);
+    size_t start = first * column->stride, size = count * column->stride;
+    if (column->offsets) {
+        start = (size_t)offset_at(column, first);
+        size = (size_t)offset_at(column, first + count) - start;
+        ltbulk_engine_hint(&worker->engine, (uintptr_t)(column->offsets + first + count),
+                           count * sizeof *column->offsets);
+    }
+    if (size <= count * WIDEST_HINTED_ROW)
+        ltbulk_engine_hint(&worker->engine, (uintptr_t)column->bytes + start, size);
+}
+
+void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) {
+    const struct ltbulk_job *job = &worker->job;
+    if (has_one_key(job) || first >= worker->part.stop)
+        return;
+    if (!job->key_index) {
+        ltbulk_worker_hint_rows(worker, &job->keys, first, count);
         return;
     }
-    count = min_size(count, worker->part.stop - first);
+    const struct ltbulk_column table = job->keys;
     uintptr_t *lines = worker->engine.lines;
-    EACH_KEY_INDEX(&job, first, count, lines[i] = row_address(&job.keys, (size_t)row));
-    ahead->lines_end = lines + count;
+    count = min_size(count, worker->part.stop - first);
+    EACH_KEY_INDEX(job, first, count, lines[i] = row_address(&table, (size_t)row));
+    worker->engine.ahead.lines_end = lines + count;
     /* The indices themselves are needed a tile sooner than their keys. */
-    ahead->keys = (uintptr_t)job.key_index + (first + count) * job.key_index_size;
+    ltbulk_engine_hint(&worker->engine,
+                       (uintptr_t)job->key_index + (first + count) * job->key_index_size,
+                       count * job->key_index_size);
 }

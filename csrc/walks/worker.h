@@ -18,16 +18,13 @@ struct worker {
     enum ltbulk_error error; /* 0 until something ends the work */
 };
 
-/* A way through a part's records. See stream.h and chain.h for those that a mode completes. */
+/* A way through a part's records. A mode completes one of blocks.h, stream.h and chain.h. */
 struct walk {
     /* Optional: takes the worker's workspace from the scratch memory. */
     void *(*lay_out)(const struct worker *worker, struct scratch *scratch);
     void (*run)(struct worker *worker);
     bool slices; /* whether threads can share the blocks of one record */
 };
-
-/* For fixed rows of one block each, which go through the cipher and nothing else. */
-extern const struct walk ltbulk_block_walk;
 
 /* Notes the status and clears the record's result. */
 void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status status);
@@ -37,7 +34,15 @@ void ltbulk_worker_fail(struct worker *worker, size_t record, enum ltbulk_status
 size_t ltbulk_worker_key_rows(struct worker *worker, size_t first, size_t count,
                               const uint8_t **rows);
 
-/* Makes the next kernel run prefetch the keys of `count` records from `first`, within the part. */
+/* Copies `count` rows of a fixed width from `first`, so that they lie side by side. */
+void ltbulk_pack_rows(uint8_t *to, const struct ltbulk_column *column, size_t first, size_t count);
+
+/* Larger records, or those further apart, are not prefetched as a range. */
+enum { WIDEST_HINTED_ROW = 2 * CACHE_LINE };
+
+/* These make the next kernel run prefetch for `count` records from `first`, within the part. */
+void ltbulk_worker_hint_rows(struct worker *worker, const struct ltbulk_column *column,
+                             size_t first, size_t count);
 void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count);
 
 /* Where a record of a fixed-width column would be, even one past the end. */

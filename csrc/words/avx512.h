@@ -60,13 +60,16 @@ INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
 #include "exchange.h"
 
 INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
-    (void)undo;
-    /* Whole bytes: a masked shuffle moves one word's halves and merges them into the other. */
+    /* A masked shuffle moves one word's halves and merges them into the other. That takes a copy
+     * of the word, which distance 32 avoids by leaving the 32-bit lanes in another order. */
     static const uint8_t swap8[16] = {1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14};
     word x = *a, y = *b;
-    if (distance == 32) {
-        *a = _mm512_mask_shuffle_epi32(x, 0xaaaa, y, _MM_PERM_CDAB);
-        *b = _mm512_mask_shuffle_epi32(y, 0x5555, x, _MM_PERM_CDAB);
+    if (distance == 32 && undo) {
+        *a = _mm512_unpacklo_epi32(x, y), *b = _mm512_unpackhi_epi32(x, y);
+    } else if (distance == 32) {
+        const __m512 first = _mm512_castsi512_ps(x), second = _mm512_castsi512_ps(y);
+        *a = _mm512_castps_si512(_mm512_shuffle_ps(first, second, 0x88));
+        *b = _mm512_castps_si512(_mm512_shuffle_ps(first, second, 0xdd));
     } else if (distance == 16) {
         static const uint8_t swap16[16] = {2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14, 15, 12, 13};
         *a = _mm512_mask_shuffle_epi8(x, 0xcccccccccccccccc, y, word_repeat128(swap16));
@@ -75,7 +78,11 @@ INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
         *a = _mm512_mask_shuffle_epi8(x, 0xaaaaaaaaaaaaaaaa, y, word_repeat128(swap8));
         *b = _mm512_mask_shuffle_epi8(y, 0x5555555555555555, x, word_repeat128(swap8));
     } else {
+#ifdef WORD_TWISTS
+        *a = SELECT(lower_halves(distance), x, y), *b = SELECT(lower_halves(distance), y, x);
+#else
         exchange_by_shifts(a, b, distance);
+#endif
     }
 }
 

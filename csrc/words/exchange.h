@@ -2,23 +2,61 @@
 #ifndef LTBULK_EXCHANGE_H
 #define LTBULK_EXCHANGE_H
 
+INLINE word lower_halves(int distance) {
+    return word_repeat64(UINT64_MAX / ((UINT64_C(1) << distance) + 1));
+}
+
 /* In every group of 2 * distance bits, trades a's upper half for b's lower half:
  *
  *   a = a1 a0,  b = b1 b0   ->   a = b0 a0,  b = b1 a1
  *
  * The distance is a power of two up to 32. */
 INLINE void exchange_by_shifts(word *a, word *b, int distance) {
-    uint64_t lower_halves = UINT64_MAX / ((UINT64_C(1) << distance) + 1);
-    word mask = word_repeat64(lower_halves);
+    word mask = lower_halves(distance);
 #ifdef WORD_HAS_SELECT
-    word lower = SELECT(mask, *a, word_shift_left(*b, distance));
-    *b = SELECT(mask, word_shift_right(*a, distance), *b);
-    *a = lower;
+    word up = word_shift_left(*b, distance), down = word_shift_right(*a, distance);
+    *a = SELECT(mask, *a, up), *b = SELECT(mask, down, *b);
 #else
     word difference = AND(XOR(word_shift_right(*a, distance), *b), mask);
     *b = XOR(*b, difference);
     *a = XOR(*a, word_shift_left(difference, distance));
 #endif
 }
+
+/* The same for whole bytes, in one of x86's unpack instructions for each word. Those take from the
+ * top of a byte's number in its 128-bit lane, so the lane's two rows must start interleaved:
+ *
+ *   b2 b1 b0 row  ->  b1 b0 r32 row  ->  b0 r16 r32 row  ->  r8 r16 r32 row
+ *
+ * b is the byte's place in its row, and r the word that it came from. The way back takes out the
+ * r again, and ends with `row b2 b1 b0`: plain rows. */
+#ifdef WORD_UNPACK
+INLINE void exchange_by_unpacks(word *a, word *b, int distance, bool undo) {
+    const int element = undo ? distance : 512 / distance;
+    const word x = *a, y = *b;
+#define UNPACK(bits) *a = WORD_UNPACK(lo_epi##bits)(x, y), *b = WORD_UNPACK(hi_epi##bits)(x, y)
+    if (element == 8)
+        UNPACK(8);
+    else if (element == 16)
+        UNPACK(16);
+    else if (element == 32)
+        UNPACK(32);
+    else
+        UNPACK(64);
+#undef UNPACK
+}
+
+INLINE word interleave_rows(word two_rows) {
+    static const uint8_t order[16] = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    return word_look_up(two_rows, word_repeat128(order));
+}
+
+INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
+    if (distance >= 8)
+        exchange_by_unpacks(a, b, distance, undo);
+    else
+        exchange_by_shifts(a, b, distance);
+}
+#endif
 
 #endif

@@ -11,14 +11,34 @@
 
 enum { ROWS_PER_WORD = WORD_SIZE / 8 };
 
-/* The rounds commute, so one order serves both directions. */
-INLINE void exchange_three(word r[8], int first, int second, int third, bool undo) {
-    UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[i], &r[i + 4], first, undo);
-    UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[i / 2 * 4 + i % 2], &r[i / 2 * 4 + i % 2 + 2], second, undo);
-    UNROLLED_FOR (int i = 0; i < 4; i++)
-        word_exchange(&r[2 * i], &r[2 * i + 1], third, undo);
+/* One round, between the registers that lie `apart`. */
+INLINE void exchange_round(word r[8], int apart, int distance, bool undo) {
+    UNROLLED_FOR (int i = 0; i < 8; i++)
+        if (!(i & apart))
+            word_exchange(&r[i], &r[i + apart], distance, undo);
+}
+
+#ifndef word_store_rows8
+#define word_store_rows8 word_store
+#endif
+#ifndef WORD_TWISTS
+#define word_twist(a, plane) ((void)(plane), (a))
+#endif
+
+/* The pass next to the rows. Register i has planes 2 * group + i % 2, modulo 8. */
+INLINE void exchange_outer(word r[8], int group, bool undo) {
+    size_t even_plane = 2 * ((size_t)group & 3);
+    KEEP_AS_BASE(even_plane);
+    if (undo)
+        exchange_round(r, 1, 1, true);
+    else
+        exchange_round(r, 4, 32, false), exchange_round(r, 2, 16, false);
+    UNROLLED_FOR (size_t i = 0; i < 8; i++)
+        r[i] = word_twist(r[i], even_plane + i % 2);
+    if (undo)
+        exchange_round(r, 2, 16, true), exchange_round(r, 4, 32, true);
+    else
+        exchange_round(r, 1, 1, false);
 }
 
 /* Where register i of a pass goes, given the number of its group. Lanes are little-endian and rows
@@ -29,17 +49,31 @@ INLINE int outer_plane(int group, int i, int pitch) {
 INLINE int inner_plane(int i) { return 2 * (i ^ 4); }
 
 /* The pass next to the planes, in place, on `runs` runs of 16 planes that start `pitch` apart. */
-static NOINLINE MAYBE_UNUSED void exchange_inner(word *planes, int runs, int pitch) {
+INLINE void exchange_inner(word *planes, int runs, int pitch, bool undo) {
     for (; runs; runs--, planes += pitch) {
         UNROLLED_FOR (int odd = 0; odd < 2; odd++) {
             word r[8];
-            UNROLLED_FOR (int i = 0; i < 8; i++)
-                r[i] = planes[inner_plane(i) + odd];
-            exchange_three(r, 8, 4, 2, false);
-            UNROLLED_FOR (int i = 0; i < 8; i++)
-                planes[inner_plane(i) + odd] = r[i];
+            UNROLLED_FOR (int i = 0; i < 8; i++) {
+                const size_t plane = (size_t)(inner_plane(i) + odd);
+                r[i] = undo && plane % 8 ? word_twist(planes[plane], plane % 8) : planes[plane];
+            }
+            exchange_round(r, 4, 8, undo);
+            exchange_round(r, 2, 4, undo);
+            exchange_round(r, 1, 2, undo);
+            UNROLLED_FOR (int i = 0; i < 8; i++) {
+                const size_t plane = (size_t)(inner_plane(i) + odd);
+                planes[plane] = !undo && plane % 8 ? word_twist(r[i], plane % 8) : r[i];
+            }
         }
     }
+}
+
+static NOINLINE MAYBE_UNUSED void finish_planes(word *planes, int runs, int pitch) {
+    exchange_inner(planes, runs, pitch, false);
+}
+
+static NOINLINE MAYBE_UNUSED void start_rows(word *planes, int runs) {
+    exchange_inner(planes, runs, 16, true);
 }
 
 /* A column makes four runs of 16 planes, of which this keeps the lowest `runs`. */
@@ -49,12 +83,12 @@ INLINE void planes_from_column(word *planes, int runs, int pitch, const uint8_t 
         word r[8];
         UNROLLED_FOR (int i = 0; i < 8; i++)
             r[i] = word_load_column(rows + (8 * group + i) * ROWS_PER_WORD * size, size, at);
-        exchange_three(r, 32, 16, 1, false);
+        exchange_outer(r, group, false);
         UNROLLED_FOR (int i = 0; i < 8; i++)
             if (outer_plane(0, i, pitch) < runs * pitch)
                 planes[outer_plane(group, i, pitch)] = r[i];
     }
-    exchange_inner(planes, runs, pitch);
+    finish_planes(planes, runs, pitch);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_from_rows8(word planes[64], const uint8_t *rows) {
@@ -80,28 +114,28 @@ INLINE void planes_from_rows(word *planes, const uint8_t *rows, int bits) {
         planes_from_rows16(planes, rows);
 }
 
-INLINE void exchange_outer(word r[8], const word *planes, int group) {
+INLINE void column_from_planes(word r[8], const word *planes, int group) {
     UNROLLED_FOR (int i = 0; i < 8; i++)
         r[i] = planes[outer_plane(group, i, 16)];
-    exchange_three(r, 32, 16, 1, true);
+    exchange_outer(r, group, true);
 }
 
 static NOINLINE MAYBE_UNUSED void planes_to_rows8(uint8_t *rows, word planes[64]) {
-    exchange_inner(planes, 4, 16);
+    start_rows(planes, 4);
     for (int group = 0; group < 8; group++) {
         word r[8];
-        exchange_outer(r, planes, group);
+        column_from_planes(r, planes, group);
         UNROLLED_FOR (int i = 0; i < 8; i++)
-            word_store(rows + (8 * group + i) * WORD_SIZE, r[i]);
+            word_store_rows8(rows + (8 * group + i) * WORD_SIZE, r[i]);
     }
 }
 
 static NOINLINE MAYBE_UNUSED void planes_to_rows16(uint8_t *rows, word planes[128]) {
-    exchange_inner(planes, 8, 16);
+    start_rows(planes, 8);
     for (int group = 0; group < 8; group++) {
         word first[8], second[8];
-        exchange_outer(first, planes + 64, group);
-        exchange_outer(second, planes, group);
+        column_from_planes(first, planes + 64, group);
+        column_from_planes(second, planes, group);
         UNROLLED_FOR (int i = 0; i < 8; i++)
             word_store_rows16(rows + (8 * group + i) * 2 * WORD_SIZE, first[i], second[i]);
     }

@@ -26,43 +26,19 @@ INLINE word word_rotate32(word a, int bits) {
     return OR(_mm_slli_epi32(a, bits), _mm_srli_epi32(a, 32 - bits));
 }
 
+#define WORD_UNPACK(kind) _mm_unpack##kind
+#include "exchange.h"
+
 INLINE word word_load_column(const uint8_t *rows, int size, int at) {
     if (size == 8)
-        return word_load(rows);
-    return _mm_unpacklo_epi64(_mm_loadl_epi64((const void *)(rows + at)),
-                              _mm_loadl_epi64((const void *)(rows + size + at)));
+        return interleave_rows(word_load(rows));
+    return word_zip_low(_mm_loadl_epi64((const void *)(rows + at)),
+                        _mm_loadl_epi64((const void *)(rows + size + at)));
 }
 
 INLINE void word_store_rows16(uint8_t *rows, word first, word second) {
     word_store(rows, _mm_unpacklo_epi64(first, second));
     word_store(rows + 16, _mm_unpackhi_epi64(first, second));
-}
-
-#include "exchange.h"
-
-INLINE void word_exchange(word *a, word *b, int distance, bool undo) {
-    /* Whole bytes: gather each word's lower halves in front, then interleave the two words. */
-    if (distance == 32 && undo) {
-        word x = *a, y = *b;
-        *a = _mm_unpacklo_epi32(x, y);
-        *b = _mm_unpackhi_epi32(x, y);
-    } else if (distance == 32) {
-        __m128 x = _mm_castsi128_ps(*a), y = _mm_castsi128_ps(*b);
-        *a = _mm_castps_si128(_mm_shuffle_ps(x, y, 0x88));
-        *b = _mm_castps_si128(_mm_shuffle_ps(x, y, 0xdd));
-    } else if (distance == 16) {
-        word order = _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15);
-        word x = _mm_shuffle_epi8(*a, order), y = _mm_shuffle_epi8(*b, order);
-        *a = _mm_unpacklo_epi16(x, y);
-        *b = _mm_unpackhi_epi16(x, y);
-    } else if (distance == 8) {
-        word order = _mm_setr_epi8(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
-        word x = _mm_shuffle_epi8(*a, order), y = _mm_shuffle_epi8(*b, order);
-        *a = word_zip_low(x, y);
-        *b = word_zip_high(x, y);
-    } else {
-        exchange_by_shifts(a, b, distance);
-    }
 }
 
 #include "word.h"

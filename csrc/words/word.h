@@ -9,14 +9,14 @@
  *   word_shift_left, _right     inside each 64-bit lane
  *   word_add32, word_rotate32   inside each 32-bit lane; to the left, by a literal number of bits
  *   word_load_column(rows, size, at)
- *                               64-bit lane i gets bytes [at, at + 8) of row i, the first byte
+ *                               bytes [at, at + 8) of a row for each 64-bit lane, the first byte
  *                               lowest. Rows have 8, 10 or 16 bytes, and nothing else is read
  *   word_store_rows16(rows, first, second)
- *                               the reverse, for both columns of 16-byte rows
+ *                               the reverse, for both columns of 16-byte rows. Where rows are not
+ *                               in the order of the lanes, there is a word_store_rows8 too
  *   word_exchange(a, b, distance, undo)
- *                               see exchange_by_shifts in exchange.h, which any word may use. At
- *                               distance 32 it may also reorder the 32-bit lanes of a and b
- *                               alike, if it is cheaper so; `undo` is then the way back
+ *                               see exchange.h. The distances 32, 16 and 8 come in that order, and
+ *                               backwards to undo
  *
  * Optional, each announced by a macro:
  *
@@ -25,6 +25,8 @@
  *   WORD_HAS_SHUFFLE            inside each 16 bytes: word_repeat128(bytes), word_look_up(table,
  *                               nibbles), and word_zip_low and _high(a, b), which interleave bytes
  *   WORD_HAS_AFFINE             word_multiply_bytes(x, matrix): each byte times an 8 x 8 bit matrix
+ *   WORD_TWISTS                 word_twist(a, n): in each byte, bit i moves to i ^ n. planes.h does
+ *                               that on both sides, so exchanges inside a byte need no shifts
  *
  * This header adds the gates that follow from those. Ciphers touch secrets only through gates. */
 #ifndef LTBULK_WORD_H
@@ -67,11 +69,14 @@ static const uint32_t bit_masks[64][8] = {MASKS16(0), MASKS16(16), MASKS16(32), 
 #undef MASKS4
 #undef MASKS16
 
+/* XORs a public mask, of all zeros or all ones, into every lane. */
+INLINE word XOR_MASK(word a, uint32_t mask) { return XOR(a, word_repeat32(mask)); }
+
 /* XORs one bit of a public value below 64, such as a round counter, into every lane. */
 INLINE word XOR_PUBLIC(word a, size_t value, int bit) {
     const uint32_t *masks = bit_masks[value];
     KEEP_AS_BASE(masks);
-    return XOR(a, word_repeat32(masks[bit]));
+    return XOR_MASK(a, masks[bit]);
 }
 
 #endif

@@ -11,9 +11,11 @@ static bool is_spoiled(const struct shape *shape, size_t i, uint64_t *random) {
     return shape->spoiled && (random_below(random, 8) == 0 || i == shape->seed % shape->job.count);
 }
 
-static struct ltbulk_column fixed_column(size_t rows, size_t width, bool one_row) {
-    size_t size = (one_row ? 1 : rows) * width;
-    return (struct ltbulk_column){buffer_take(size), size, NULL, width, one_row ? 0 : width};
+static struct ltbulk_column fixed_column(const struct shape *shape, size_t rows, size_t width,
+                                         bool one_row) {
+    size_t stride = one_row || !width ? 0 : width + shape->gap;
+    size_t size = rows || one_row ? (rows - 1) * stride + width : 0;
+    return (struct ltbulk_column){buffer_take(size), size, NULL, width, stride};
 }
 
 /* The nearest size that the job allows, if there is a job. */
@@ -31,7 +33,7 @@ static struct ltbulk_column record_column(const struct shape *shape, const struc
                                           size_t size, uint64_t *random) {
     size_t count = shape->job.count;
     if (!shape->ragged)
-        return fixed_column(count, fitted(job, size), false);
+        return fixed_column(shape, count, fitted(job, size), false);
     int64_t *offsets = buffer_take((count + 1) * sizeof *offsets);
     bool even = random_below(random, 4) == 0; /* which has a path of its own */
     for (size_t i = 0; i < count; i++) {
@@ -69,13 +71,13 @@ static void add_keys(struct ltbulk_job *job, const struct shape *shape, uint64_t
         }
     }
     size_t size = ltbulk_cipher(job->cipher)->key_size * (shape->split_keys ? job->shares : 1);
-    job->keys = fixed_column(rows, size, shape->keys == ONE_KEY);
+    job->keys = fixed_column(shape, rows, size, shape->keys == ONE_KEY);
 }
 
 /* Changes the last byte of some records, where tags and padding are. */
 static void spoil(const struct shape *shape, const struct ltbulk_column *column, uint64_t *random) {
     for (size_t i = 0; i < shape->job.count; i++) {
-        size_t start = column->offsets ? (size_t)column->offsets[i] : i * column->width;
+        size_t start = column->offsets ? (size_t)column->offsets[i] : i * column->stride;
         size_t stop = column->offsets ? (size_t)column->offsets[i + 1] : start + column->width;
         if (is_spoiled(shape, i, random) && start < stop)
             column->bytes[stop - 1] ^= 1;
@@ -121,7 +123,7 @@ struct call call_make(const struct shape *shape, uint64_t secret) {
     if (ltbulk_mode(job->mode)->authenticated)
         job->ad = record_column(shape, NULL, shape->ad_size, &random);
     if (shape->iv_size)
-        job->iv = fixed_column(job->count, shape->iv_size, shape->one_iv);
+        job->iv = fixed_column(shape, job->count, shape->iv_size, shape->one_iv);
     random_fill(&secret, job->keys.bytes, job->keys.size);
     random_fill(&secret, job->data.bytes, job->data.size);
     call.seed = buffer_take(LTBULK_SEED_SIZE);
@@ -153,7 +155,7 @@ int64_t call_plan(struct call *call) {
     if (call->shape.in_place && !job->data.offsets && (size_t)width == job->data.width)
         job->out = job->data;
     else
-        job->out = fixed_column(job->count, (size_t)width, false);
+        job->out = fixed_column(&call->shape, job->count, (size_t)width, false);
     return outcome;
 }
 
@@ -183,13 +185,26 @@ static bool gave_plaintext(const struct call *call) {
         return !memcmp(out->offsets, plaintext->offsets, (count + 1) * sizeof *out->offsets) &&
                !memcmp(out->bytes, plaintext->bytes, plaintext->size);
     for (size_t i = 0; i < count; i++)
-        if (memcmp(out->bytes + i * out->width, plaintext->bytes + i * plaintext->width,
+        if (memcmp(out->bytes + i * out->stride, plaintext->bytes + i * plaintext->stride,
                    plaintext->width))
             return false;
     return true;
 }
 
+/* Between the rows of a new result, the buffer must still have its zeros. */
+static bool wrote_in_gaps(const struct ltbulk_job *job) {
+    const struct ltbulk_column *out = &job->out;
+    if (out->offsets || out->bytes == job->data.bytes || out->stride == out->width)
+        return false;
+    for (size_t at = 0; at < out->size; at++)
+        if (at % out->stride >= out->width && out->bytes[at])
+            return true;
+    return false;
+}
+
 void call_check(const struct call *call, int64_t outcome) {
+    if (outcome >= 0 && wrote_in_gaps(&call->job))
+        fail("bytes between the results were changed by %s", shape_text(&call->shape));
     if (outcome < 0 || (outcome && !call->shape.spoiled))
         fail("outcome %lld from %s", (long long)outcome, shape_text(&call->shape));
     if (call->plaintext.bytes && !call->shape.spoiled && !gave_plaintext(call))

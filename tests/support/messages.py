@@ -111,7 +111,7 @@ def each(found):
     return pytest.mark.parametrize("scheme", found, ids=str)
 
 
-#: Every mode at each block size and key size, with and without a narrow kernel.
+#: Every mode at each block size and key size.
 SIZED = schemes(["present80", "gift128"])
 REVERSIBLE = [scheme for scheme in SIZED if scheme.mode != "cmac"]
 

@@ -20,7 +20,6 @@ from ltbulk import Ragged
 
 LONG = 8300  # more than the widest tile of 16-byte blocks
 SAME_SIZE = [scheme for scheme in SIZED if scheme.mode in ("ecb", "cbc", "ctr")]
-NARROW = ["gift64", "gift128", "giftb64", "giftb128", "fantomas", "aes128"]
 
 
 @each(schemes(BLOCK_CIPHERS))
@@ -76,7 +75,7 @@ def test_only_empty_records(scheme, backend):
     batch.check(as_rows, backend=backend)
 
 
-@each(schemes(NARROW, ["ecb", "cbc", "cmac", "aead"]))
+@each(schemes(BLOCK_CIPHERS, ["ecb", "cbc", "cmac", "aead"]))
 @pytest.mark.parametrize("keying", ["each", "one"])
 def test_both_sides_of_the_change_of_kernel(scheme, keying, backend):
     limit, tile = narrow_limit(backend, scheme.name), lanes(backend, scheme.name)
@@ -86,7 +85,7 @@ def test_both_sides_of_the_change_of_kernel(scheme, keying, backend):
             batch.check(as_rows, f"(n={n})", backend=backend)
 
 
-@each(schemes(NARROW, ["cbc-pkcs7", "cmac", "aead"]))
+@each(schemes(BLOCK_CIPHERS, ["cbc-pkcs7", "cmac", "aead"]))
 @pytest.mark.parametrize("keying", ["each", "one"])
 def test_chains_move_to_the_narrow_kernel_as_others_end(scheme, keying, backend):
     # Chains that have ended share narrow tiles with those that go on, and must keep their results.
@@ -101,6 +100,11 @@ def test_chains_move_to_the_narrow_kernel_as_others_end(scheme, keying, backend)
 def test_gift_has_a_narrow_kernel(backend):
     for name in ("gift64", "gift128", "giftb64", "giftb128", "gift-cofb"):
         assert 0 < narrow_limit(backend, name) < lanes(backend, name)
+
+
+def test_present_and_piccolo_have_one_where_there_are_byte_shuffles(backend):
+    for name in ("present80", "present128", "piccolo80", "piccolo128"):
+        assert (narrow_limit(backend, name) > 0) == (backend != "portable")
 
 
 @each(SAME_SIZE)
