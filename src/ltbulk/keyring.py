@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ._arrays.arguments import read_table
 from ._arrow import as_ragged, require_pyarrow
+from ._base.buffers import frozen_copy
 from ._base.options import split_list
 from ._keys.id_columns import is_arrow
 from ._keys.index import IdIndex
@@ -95,5 +96,4 @@ def _key_table(keys: object, count: int) -> NDArray[np.uint8]:
     table = read_table("keys", keys)
     if len(table) != count:
         raise ValueError(f"keys must hold a key for each of the {count} ids, got {len(table)}")
-    # No caller can make a view of a bytes object writable again.
-    return np.frombuffer(table.tobytes(), np.uint8).reshape(table.shape)
+    return frozen_copy(table)

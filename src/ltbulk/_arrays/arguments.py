@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.buffers import any_array, plain_array
+from .._base.buffers import any_array, has_whole_rows, plain_array
 from .._base.describe import describe
 from .._base.errors import changed_offsets
 from .containers import Kind, Records, read_records
@@ -101,11 +101,13 @@ def check_out(
         raise TypeError(f"out must have dtype {dtype}, got {describe(array)}")
     if array.shape != shape:
         raise ValueError(f"out must have shape {shape}, got shape {array.shape}")
-    flags = array.flags
-    if not flags.writeable:
+    if not array.flags.writeable:
         raise ValueError("out must be writable, got a read-only array")
-    if not flags.c_contiguous:
-        raise ValueError("out must be C-contiguous, got a strided or Fortran-ordered array")
+    if not (array.flags.c_contiguous if data.is_flat else has_whole_rows(array)):
+        raise ValueError(
+            "out must have its records in order and each C-contiguous, got a Fortran-ordered, "
+            "reversed or strided array"
+        )
     if not in_place and _overlap(array, data.source):
         raise ValueError("out must be data itself or lie apart from it, got a partial overlap")
     for name, other in others.items():
@@ -124,12 +126,17 @@ def _other_dtype_fits(
 
 
 def _same_memory(out: NDArray[np.generic], data: NDArray[np.generic]) -> bool:
+    both_packed = data.flags.c_contiguous and out.flags.c_contiguous
     return (
         np.may_share_memory(out, data)
-        and data.flags.c_contiguous
+        and (both_packed or _same_rows(out, data))
         and out.nbytes == data.nbytes
         and out.ctypes.data == data.ctypes.data
     )
+
+
+def _same_rows(out: NDArray[np.generic], data: NDArray[np.generic]) -> bool:
+    return has_whole_rows(data) and (len(out), out.strides[:1]) == (len(data), data.strides[:1])
 
 
 def _overlap(a: NDArray[np.generic], b: NDArray[np.generic]) -> bool:

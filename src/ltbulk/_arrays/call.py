@@ -189,7 +189,8 @@ class Call:
                 self._attach_out(result, width)
                 failures = self._run_into(result)
                 return fixed_result(data, result), status, failures
-            job.set_ragged("data", data.array, np.arange(data.count + 1, dtype=np.int64) * width)
+            offsets = np.arange(data.count + 1, dtype=np.int64) * width
+            job.set_ragged("data", data.as_rows(), offsets)
 
         offsets = np.empty(data.count + 1, np.int64)
         job.set_ragged("out", _NO_BYTES, offsets)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.buffers import BytesLike, byte_view, plain_array, refusal
+from .._base.buffers import BytesLike, byte_view, has_whole_rows, plain_array, refusal
 from .._base.ragged import Ragged, join_records
 
 #: Records one by one, in a list or a tuple.
@@ -30,10 +30,13 @@ class Kind(Enum):
     RAGGED = auto()
 
 
-class Records:
-    """``count`` strings of bytes in a contiguous ``array``: rows of ``width``, or at ``offsets``.
+_BY_ROW = (Kind.ROWS, Kind.ITEMS, Kind.NUMBERS)
 
-    ``source`` is the caller's memory, which ``array`` is a copy of if it was not contiguous.
+
+class Records:
+    """``count`` strings of bytes in an ``array``: rows of ``width``, or at ``offsets``.
+
+    ``source`` is the caller's memory, which ``array`` is a copy of if C could not read it.
     """
 
     __slots__ = ("array", "count", "kind", "offsets", "source", "width")
@@ -47,14 +50,15 @@ class Records:
         offsets: NDArray[np.int64] | None = None,
     ) -> None:
         self.kind, self.count, self.width, self.offsets = kind, count, width, offsets
-        self.source, self.array = source, np.ascontiguousarray(source)
+        usable = kind in _BY_ROW and has_whole_rows(source)
+        self.source, self.array = source, source if usable else np.ascontiguousarray(source)
 
     @property
     def is_flat(self) -> bool:
         return self.kind is Kind.FLAT or self.kind is Kind.BUFFER
 
     def as_rows(self) -> NDArray[np.uint8]:
-        """For records without offsets."""
+        """Side by side. For records without offsets."""
         return np.frombuffer(self.array.ravel(), np.uint8).reshape(self.count, self.width)
 
 

@@ -168,8 +168,8 @@ def decrypt(
             Single blocks may also be an ``S`` array, and 8-byte ones ``uint64`` numbers.
         keys: One key as bytes, or 1 or ``n`` keys in the same containers as ``data``.
         mode: `ECB`, `CBC` or `CTR`. With None, every record is exactly one block.
-        out: A C-contiguous array for the result, which may be ``data`` itself. For array input
-            without padding.
+        out: An array for the result, which may be ``data`` itself or a field of other records.
+            For array input without padding.
         key_index: ``n`` integers. ``keys`` is then a table, and record ``i`` uses row
             ``key_index[i]``. A negative index is an unknown key.
         threads: The most threads to use. By default ``LTBULK_THREADS``, else ``OMP_NUM_THREADS``,

@@ -31,6 +31,20 @@ def plain_array(name: str, array: NDArray[_Item]) -> NDArray[_Item]:
     return np.asarray(array)
 
 
+def has_whole_rows(array: NDArray[np.generic]) -> bool:
+    """Whether each row is in one piece, and lies after the one before. C takes such an array."""
+    if array.flags.c_contiguous:
+        return True
+    first = array[:1]
+    return bool(first.flags.c_contiguous and array.strides[0] >= first.nbytes)
+
+
+def frozen_copy(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """For a table that is read at random: NumPy asks for huge pages, and `bytes` would not."""
+    # No caller can make a view of a read-only buffer writable again.
+    return np.frombuffer(rows.flatten().data.toreadonly(), np.uint8).reshape(rows.shape)
+
+
 def any_array(name: str, value: object) -> NDArray[Any]:
     """What NumPy makes of an argument that should hold integers. Its errors may quote the value."""
     try:

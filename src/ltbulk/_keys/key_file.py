@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .._arrays.text import ENCODINGS, decode
 from .._arrow import Column, as_ragged, holds_bytes, plain_column
+from .._base.buffers import frozen_copy
 from .._base.describe import quoted
 from .._base.message import Message
 from .._base.options import one_of
@@ -179,8 +180,8 @@ def _checked_keys(column: _Column, encoding: str, key_size: int | None) -> NDArr
         else:
             problem = _size_problem(len(value), size, wanted)
         raise column.error(row, "key", problem)
-    # A copy in bytes, so that it stays read-only and the file's buffers can go.
-    table = np.frombuffer(compacted(keys).values.tobytes(), np.uint8).reshape(-1, size)
+    # A copy, so that it stays read-only and the file's buffers can go.
+    table = frozen_copy(compacted(keys).values.reshape(-1, size))
     if is_text and encoding == "hex" and column.location.format.kind in ("csv", "tsv"):
         _refuse_rounded(column, table)
     return table

@@ -50,8 +50,15 @@ class Job:
         self, name: str, rows: NDArray[np.generic], width: int, repeated: bool = False
     ) -> None:
         """Points a column at rows of one width, or at one row that all records share."""
-        buffer = self._hold(BYTES, rows, name == "out")
-        setattr(self._job, name, (buffer, len(buffer), ffi.NULL, width, 0 if repeated else width))
+        rows = rows.view()  # whose shape no other thread can change
+        if rows.flags.c_contiguous:
+            buffer, stride = self._hold(BYTES, rows, name == "out"), width
+            size = len(buffer)
+        else:  # the first row's view keeps all of them alive
+            buffer, stride = self._hold(BYTES, rows[:1], name == "out"), rows.strides[0]
+            require(len(buffer) == width <= stride)
+            size = (len(rows) - 1) * stride + width
+        setattr(self._job, name, (buffer, size, ffi.NULL, width, 0 if repeated else stride))
 
     def set_ragged(
         self, name: str, values: NDArray[np.generic], offsets: NDArray[np.int64]

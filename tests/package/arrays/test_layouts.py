@@ -1,4 +1,4 @@
-"""Arrays work however they lie in memory, and contiguous ones are not copied."""
+"""Arrays work however they lie in memory, and whole rows are not copied."""
 
 import tracemalloc
 
@@ -140,6 +140,14 @@ def test_contiguous_data_and_keys_are_not_copied(keying, container):
     batch = keying("present80", LARGE)
     data = container(batch.data)
     assert peak_allocation(batch, data=data, out=data) < data.nbytes // 2
+    assert_same(data, container(batch.expected))
+
+
+@pytest.mark.parametrize("container", [np.asarray, as_items, as_numbers])
+def test_fields_of_records_are_not_copied(keying, container):
+    batch = keying("present80", LARGE)
+    data, keys = field_of_a_record(container(batch.data)), field_of_a_record(batch.keys)
+    assert peak_allocation(batch, data=data, keys=keys, out=data) < data.nbytes // 2
     assert_same(data, container(batch.expected))
 
 

@@ -148,7 +148,7 @@ def test_overlap_with_key_index(dtype):
         pytest.param(np.zeros(40, np.uint64), id="numbers"),
         pytest.param(np.zeros(40, "V8"), id="items"),
         pytest.param(np.zeros((40, 8), np.uint8, order="F"), id="Fortran order"),
-        pytest.param(np.zeros((80, 8), np.uint8)[::2], id="strided"),
+        pytest.param(np.zeros((40, 16), np.uint8)[:, ::2], id="bytes apart"),
         pytest.param(np.zeros((40, 8), np.uint8)[::-1], id="backwards"),
         pytest.param(np.frombuffer(bytes(320), np.uint8).reshape(40, 8), id="read-only"),
         pytest.param(np.ma.zeros((40, 8), np.uint8), id="masked"),
