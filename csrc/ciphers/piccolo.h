@@ -48,7 +48,7 @@ INLINE void piccolo_second_sbox(word x[4]) {
 enum { PICCOLO_KEEPS_INVERTED = WORD_SIZE < 64, PICCOLO_INVERTED = 128 };
 
 struct piccolo {
-    word state[2][64];
+    word state[64];
     word key[128 + PICCOLO_KEEPS_INVERTED * PICCOLO_INVERTED];
 };
 
@@ -77,21 +77,12 @@ INLINE const word *piccolo_key_word(const struct piccolo *cipher, size_t n, int 
     return planes;
 }
 
-/* No plane moves in the round permutation. This says where byte i is after `turns` of them. */
-INLINE word *piccolo_byte(word *state, unsigned i, size_t turns) {
-#define AT(byte) ((7 - (byte)) * 8 * sizeof(word))
-    static const size_t offsets[4][8] = {
-        {AT(0), AT(1), AT(2), AT(3), AT(4), AT(5), AT(6), AT(7)},
-        {AT(2), AT(7), AT(4), AT(1), AT(6), AT(3), AT(0), AT(5)},
-        {AT(4), AT(5), AT(6), AT(7), AT(0), AT(1), AT(2), AT(3)},
-        {AT(6), AT(3), AT(0), AT(5), AT(2), AT(7), AT(4), AT(1)},
-    };
-#undef AT
-    const size_t *row = offsets[turns % 4];
-    KEEP_AS_BASE(row);
-    word *planes = (word *)((char *)state + row[i]);
-    KEEP_AS_BASE(planes);
-    return planes;
+/* No plane moves in the round permutation. Two turns of it swap the block's halves, which takes
+ * only their pointers. This says where byte i is after none, or one either way. */
+INLINE word *piccolo_byte(word *const halves[2], int i, int turns) {
+    static const uint8_t turned[8] = {2, 7, 4, 1, 6, 3, 0, 5};
+    const int byte = turns ? turned[i] ^ (turns < 0 ? 4 : 0) : i;
+    return halves[byte / 4] + 8 * (3 - byte % 4);
 }
 
 /* The left (side 0) or right constant is this pattern, with the round count XORed in twice: at
@@ -149,15 +140,15 @@ INLINE word piccolo_add(word x, word f, const struct piccolo_round_key *key, int
     return counts && !PICCOLO_KEEPS_INVERTED ? XOR_PUBLIC(sum, key->field, c) : sum;
 }
 
-/* Bytes `at` + 2 and + 3 ^= F(bytes `at` and + 1) ^ one of the round's two keys. */
-INLINE void piccolo_half_round(struct piccolo *cipher, size_t turns, unsigned at, size_t round,
-                               int side, int key_bits) {
+/* On one side, the last two bytes ^= F(the first two) ^ that side's round key. */
+INLINE void piccolo_half_round(struct piccolo *cipher, word *const halves[2], int turns,
+                               size_t round, int side, int key_bits) {
     const uint8_t *words = piccolo_words(round, key_bits);
     const struct piccolo_round_key key =
         piccolo_round_key(piccolo_key_word(cipher, words[side], key_bits), round, side, key_bits);
     word *bytes[4], x[16];
-    UNROLLED_FOR (unsigned i = 0; i < 4; i++)
-        bytes[i] = piccolo_byte(cipher->state[0], at + i, turns);
+    UNROLLED_FOR (int i = 0; i < 4; i++)
+        bytes[i] = piccolo_byte(halves, 4 * side + i, turns);
     UNROLLED_FOR (int i = 0; i < 4; i++) {
         const word *source = bytes[i / 2] + 4 * (1 - i % 2);
         set_nibble(x + 4 * i, source[0], source[1], source[2], source[3]);
@@ -187,29 +178,35 @@ INLINE void piccolo_whiten(struct piccolo *cipher, word *state, size_t a, size_t
 INLINE void piccolo_run(struct piccolo *cipher, uint8_t *out, const uint8_t *in,
                         struct lookahead *ahead, bool inverse, int key_bits) {
     const size_t rounds = piccolo_rounds(key_bits), last_word = key_bits == 80 ? 3 : 7;
-    const struct pace pace = {WORD_BITS, 8, (size_t)key_bits / 8, 2 * rounds};
-    word *state = cipher->state[0];
+    const struct pace pace = {WORD_BITS, 8, (size_t)key_bits / 8, rounds + 1};
+    word *state = cipher->state;
     planes_from_rows(state, in, 64);
     piccolo_whiten(cipher, state, inverse ? 4 : 0, inverse ? last_word : 1, key_bits);
 
-    for (size_t turns = 0; turns < rounds; turns++) {
-        /* Decryption takes the round keys backwards, and crosses them in its odd rounds. Two turns
-         * swap the block's halves, so that crossing is the same as turning the other way. */
-        size_t round = inverse ? rounds - 1 - turns : turns;
-        size_t seen = inverse ? 0 - turns : turns;
-        piccolo_half_round(cipher, seen, 0, round, 0, key_bits);
-        prefetch_step(ahead, pace);
-        piccolo_half_round(cipher, seen, 4, round, 1, key_bits);
-        prefetch_step(ahead, pace);
+    /* Decryption takes the round keys backwards, and crosses them in its odd rounds. That is the
+     * same as turning the other way. The count of rounds is odd. */
+    word *halves[2] = {state + 32, state};
+    for (size_t done = 0;; done += 2, swap_buffers(&halves[0], &halves[1])) {
+        const size_t round = inverse ? rounds - 1 - done : done;
+        UNROLLED_FOR (int side = 0; side < 2; side++) {
+            piccolo_half_round(cipher, halves, 0, round, side, key_bits);
+            prefetch_step(ahead, pace);
+        }
+        if (done + 1 == rounds)
+            break;
+        UNROLLED_FOR (int side = 0; side < 2; side++) {
+            piccolo_half_round(cipher, halves, inverse ? -1 : 1, inverse ? round - 1 : round + 1,
+                               side, key_bits);
+            FENCE();
+        }
     }
 
     /* The permutation has order 4: 24 of them bring every byte home, and 30 do not. */
     if ((rounds - 1) % 4) {
-        word *home = cipher->state[1];
-        for (unsigned i = 0; i < 8; i++)
-            UNROLLED_FOR (int b = 0; b < 8; b++)
-                piccolo_byte(home, i, 0)[b] = piccolo_byte(state, i, rounds - 1)[b];
-        state = home;
+        UNROLLED_FOR (int i = 0; i < 32; i++) {
+            const word low = state[i];
+            state[i] = state[32 + i], state[32 + i] = low;
+        }
     }
     piccolo_whiten(cipher, state, inverse ? 0 : 4, inverse ? 1 : last_word, key_bits);
     planes_to_rows(out, state, 64);
