@@ -53,9 +53,10 @@ struct ltbulk_job {
     struct ltbulk_column ad, tags;
     uint8_t *status; /* zeros, to which failures are added; optional unless `out` has offsets */
 
-    /* Optional: record i uses row key_index[i] of `keys`. Unsigned and aligned. */
+    /* Optional: record i uses row key_index[i] of `keys`. Unsigned, at any alignment. */
     const void *key_index;
     size_t key_index_size;  /* 1, 2, 4 or 8 bytes each */
+    size_t key_index_gap;   /* the bytes between two entries */
     bool key_index_swapped; /* not in the host's byte order */
     size_t key_count;       /* indices from here on are unknown keys */
 

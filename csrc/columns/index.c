@@ -129,7 +129,8 @@ int ltbulk_index_build(const struct ltbulk_index *index, int64_t *first_rows) {
 INLINE uint64_t likely_row(const struct ltbulk_index *index, uint64_t hash) {
     const struct ltbulk_slot *bucket = index->slots + home(index, hash);
     uint64_t row = 0;
-    UNROLLED_FOR (size_t i = 0; i < BUCKET; i++)
+    /* The first match wins, since an empty slot after it has the hash 0. */
+    UNROLLED_FOR (int i = BUCKET - 1; i >= 0; i--)
         row ^= (row ^ bucket[i].row) & (0 - (uint64_t)(bucket[i].hash == hash));
     return row;
 }

@@ -134,14 +134,15 @@ INLINE void step_lanes(struct worker *worker, const struct tile *tile, size_t ac
         ltbulk_engine_permute(&worker->engine, states, active, LONG_ROUNDS);
         return;
     }
+    struct sponges *ended = ended_states(worker, tile);
     size_t going_on = 0; /* these come first, being the longest */
     EACH_RUN (run, tile, active) {
         if (absorb(&lanes, states, run, keys, step, opening, uniform))
             going_on = run.stop;
-        else if (!ends_together(tile))
-            UNROLLED_FOR (int i = 0; i < 5; i++)
-                memcpy(ended_states(worker, tile)->words[i] + 8 * run.first,
-                       states->words[i] + 8 * run.first, 8 * (run.stop - run.first));
+        else if (ended != states)
+            EACH_LANE (lane, run)
+                UNROLLED_FOR (int i = 0; i < 5; i++)
+                    set(ended, i, lane, get(states, i, lane));
     }
     if (going_on)
         ltbulk_engine_permute(&worker->engine, states, going_on, SHORT_ROUNDS);

@@ -18,11 +18,11 @@ INLINE int64_t unknown_keys_among(const struct ltbulk_job *job, size_t first, si
 /* The CPU's own prefetcher stops at the end of each page. */
 static int64_t find_unknown_keys(const struct ltbulk_job *job) {
     enum { AT_ONCE = 32, AHEAD = 512 };
-    const size_t count = job->count, size = job->key_index_size;
+    const size_t count = job->count, size = index_stride(job);
     int64_t failures = 0;
     size_t first = 0;
     for (; count - first >= AT_ONCE; first += AT_ONCE) {
-        for (size_t at = 0; at < AT_ONCE * size; at += CACHE_LINE)
+        for (size_t at = 0; at < AT_ONCE * min_size(size, CACHE_LINE); at += CACHE_LINE)
             PREFETCH((const void *)((uintptr_t)job->key_index + (first + AHEAD) * size + at));
         failures += unknown_keys_among(job, first, AT_ONCE);
     }

@@ -1,13 +1,14 @@
 /* Finding a record's key, input and output, and deciding whether it can be processed.
  *
- * Another thread may be changing the key index. Each entry is read once, through a volatile
- * pointer, and only that copy is checked and used. */
+ * Another thread may be changing the key index. Each entry is read once, into a copy that the
+ * compiler cannot trace back, and only that is checked and used. */
 #ifndef LTBULK_RECORDS_H
 #define LTBULK_RECORDS_H
 
 #include "../base/bytes.h"
 #include "../base/column.h"
 #include "../base/kernel.h"
+#include "../base/secret.h"
 
 /* The sizes that a job's records may have, and the size of the result for each. */
 struct size_rule {
@@ -27,11 +28,17 @@ INLINE size_t result_size(const struct size_rule *rule, size_t size) {
     return (size & rule->keep) + rule->added;
 }
 
-INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, size_t i) {
-    uint64_t row = size == 8   ? ((const volatile uint64_t *)index)[i]
-                   : size == 4 ? ((const volatile uint32_t *)index)[i]
-                   : size == 2 ? ((const volatile uint16_t *)index)[i]
-                               : ((const volatile uint8_t *)index)[i];
+INLINE size_t index_stride(const struct ltbulk_job *job) {
+    return job->key_index_size + job->key_index_gap;
+}
+
+INLINE uint64_t index_at(const uint8_t *entry, size_t size, bool swapped) {
+    uint32_t four;
+    uint16_t two;
+    const uint64_t row = opaque(size == 8   ? load64(entry)
+                                : size == 4 ? (memcpy(&four, entry, 4), four)
+                                : size == 2 ? (memcpy(&two, entry, 2), two)
+                                            : *entry);
     return UNLIKELY(swapped) ? reverse_bytes64(row) >> (64 - 8 * size) : row;
 }
 
@@ -39,8 +46,8 @@ INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, 
  * usual kinds of index get loops of their own, which are several times shorter. */
 #define EACH_KEY_INDEX(job, first, count, statement)                                               \
     do {                                                                                           \
-        const void *index = (job)->key_index;                                                      \
-        const size_t index_size = (job)->key_index_size;                                           \
+        const uint8_t *index = (job)->key_index;                                                   \
+        const size_t index_size = (job)->key_index_size, index_step = index_stride(job);           \
         const bool swapped = (job)->key_index_swapped;                                             \
         if (index_size == 8 && !swapped)                                                           \
             KEY_INDEX_LOOP(8, false, first, count, statement)                                      \
@@ -51,7 +58,7 @@ INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, 
     } while (0)
 #define KEY_INDEX_LOOP(size, swap, first, count, statement)                                        \
     FOR_BY_FOURS (size_t i = 0; i < (count); i++) {                                                \
-        uint64_t row = index_at(index, size, swap, (first) + i);                                   \
+        uint64_t row = index_at(index + ((first) + i) * index_step, size, swap);                   \
         statement;                                                                                 \
     }
 
@@ -59,7 +66,8 @@ INLINE uint64_t index_at(const volatile void *index, size_t size, bool swapped, 
 INLINE bool key_at(const struct ltbulk_job *job, size_t i, const uint8_t **key) {
     uint64_t row = i;
     if (job->key_index) {
-        row = index_at(job->key_index, job->key_index_size, job->key_index_swapped, i);
+        row = index_at((const uint8_t *)job->key_index + i * index_stride(job), job->key_index_size,
+                       job->key_index_swapped);
         if (UNLIKELY(row >= job->key_count))
             return false;
     }

@@ -111,6 +111,6 @@ void ltbulk_worker_hint_keys(struct worker *worker, size_t first, size_t count) 
     worker->engine.ahead.lines_end = lines + count;
     /* The indices themselves are needed a tile sooner than their keys. */
     ltbulk_engine_hint(&worker->engine,
-                       (uintptr_t)job->key_index + (first + count) * job->key_index_size,
-                       count * job->key_index_size);
+                       (uintptr_t)job->key_index + (first + count) * index_stride(job),
+                       count * index_stride(job));
 }

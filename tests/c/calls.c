@@ -47,24 +47,18 @@ static struct ltbulk_column record_column(const struct shape *shape, const struc
 
 void set_key_index(const struct ltbulk_job *job, size_t i, uint64_t row) {
     size_t size = job->key_index_size;
-    volatile void *entry = (uint8_t *)job->key_index + i * size;
-    if (job->key_index_swapped)
-        row = __builtin_bswap64(row) >> (64 - 8 * size);
-    if (size == 8)
-        *(volatile uint64_t *)entry = row;
-    else if (size == 4)
-        *(volatile uint32_t *)entry = (uint32_t)row;
-    else if (size == 2)
-        *(volatile uint16_t *)entry = (uint16_t)row;
-    else
-        *(volatile uint8_t *)entry = (uint8_t)row;
+    volatile uint8_t *entry = (uint8_t *)job->key_index + i * (size + job->key_index_gap);
+    const bool little = job->key_index_swapped != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    for (size_t at = 0; at < size; at++)
+        entry[little ? at : size - 1 - at] = (uint8_t)(row >> 8 * at);
 }
 
 static void add_keys(struct ltbulk_job *job, const struct shape *shape, uint64_t *random) {
     size_t rows = job->count;
     if (shape->keys == INDEXED_KEYS) {
         rows = job->key_count = KEY_TABLE_ROWS;
-        job->key_index = buffer_take(job->count * job->key_index_size);
+        job->key_index_gap = shape->gap;
+        job->key_index = fixed_column(shape, job->count, job->key_index_size, false).bytes;
         for (size_t i = 0; i < job->count; i++) {
             bool unknown = shape->spoiled && random_below(random, 16) == 0;
             set_key_index(job, i, unknown ? rows : random_below(random, rows));

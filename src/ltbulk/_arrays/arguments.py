@@ -81,8 +81,7 @@ def read_key_index(value: object, count: int) -> NDArray[np.integer]:
 
 
 def readable_index(index: NDArray[np.integer]) -> NDArray[np.integer]:
-    flags = index.flags
-    return index if flags.c_contiguous and flags.aligned else index.copy()
+    return index if has_whole_rows(index) else index.copy()
 
 
 def check_out(

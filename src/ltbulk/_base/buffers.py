@@ -41,8 +41,10 @@ def has_whole_rows(array: NDArray[np.generic]) -> bool:
 
 def frozen_copy(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """For a table that is read at random: NumPy asks for huge pages, and `bytes` would not."""
-    # No caller can make a view of a read-only buffer writable again.
-    return np.frombuffer(rows.flatten().data.toreadonly(), np.uint8).reshape(rows.shape)
+    copy = rows.flatten()
+    copy.flags.writeable = False
+    # Unlike the copy itself, a view of its buffer cannot be made writable again.
+    return np.frombuffer(copy.data, np.uint8).reshape(rows.shape)
 
 
 def any_array(name: str, value: object) -> NDArray[Any]:

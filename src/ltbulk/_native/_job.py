@@ -46,18 +46,23 @@ class Job:
         self._buffers.append(buffer)
         return buffer
 
+    def _hold_rows(
+        self, rows: NDArray[np.generic], width: int, writable: bool = False
+    ) -> tuple[CData, int, int]:
+        """The first byte, how many there are up to the last row's end, and the stride."""
+        rows = rows.view() if width else rows[:0]  # whose shape no other thread can change
+        if rows.flags.c_contiguous:
+            return (buffer := self._hold(BYTES, rows, writable)), len(buffer), width
+        # The first row's view keeps all of them alive.
+        buffer, stride = self._hold(BYTES, rows[:1], writable), rows.strides[0]
+        require(len(buffer) == width <= stride)
+        return buffer, (len(rows) - 1) * stride + width, stride
+
     def set_rows(
         self, name: str, rows: NDArray[np.generic], width: int, repeated: bool = False
     ) -> None:
         """Points a column at rows of one width, or at one row that all records share."""
-        rows = rows.view()  # whose shape no other thread can change
-        if rows.flags.c_contiguous:
-            buffer, stride = self._hold(BYTES, rows, name == "out"), width
-            size = len(buffer)
-        else:  # the first row's view keeps all of them alive
-            buffer, stride = self._hold(BYTES, rows[:1], name == "out"), rows.strides[0]
-            require(len(buffer) == width <= stride)
-            size = (len(rows) - 1) * stride + width
+        buffer, size, stride = self._hold_rows(rows, width, name == "out")
         setattr(self._job, name, (buffer, size, ffi.NULL, width, 0 if repeated else stride))
 
     def set_ragged(
@@ -69,12 +74,14 @@ class Job:
         setattr(self._job, name, (buffer, len(buffer), borders, 0, 0))
 
     def set_key_index(self, index: NDArray[np.integer], key_count: int) -> None:
-        buffer, size = self._hold(BYTES, index), index.itemsize
-        require(len(buffer) == self._job.count * size)
+        size = index.itemsize
+        buffer, extent, stride = self._hold_rows(index, size)
+        require(extent == self._job.count * stride - (stride - size))
         # C reads an index as unsigned. This keeps a negative one from landing inside a large table.
         if index.dtype.kind == "i":
             key_count = min(key_count, 1 << (8 * size - 1))
         self._job.key_index, self._job.key_index_size = buffer, size
+        self._job.key_index_gap = stride - size
         self._job.key_index_swapped = not index.dtype.isnative
         self._job.key_count = key_count
 

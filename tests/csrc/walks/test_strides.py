@@ -73,3 +73,9 @@ def test_fields_that_share_bytes_are_refused():
     with refused("out"):
         ltbulk.decrypt("present80", records[::2, :8], bytes(10), out=records[:20, :8])
     assert not records.any()
+
+
+def test_a_field_may_be_empty():
+    records = np.zeros(5, [("other", "V16"), ("empty", "V0")])
+    tags = ltbulk.cmac("aes128", records["empty"], bytes(16))
+    assert_same(tags, ltbulk.cmac("aes128", [b""] * 5, bytes(16)))

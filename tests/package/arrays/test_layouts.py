@@ -147,7 +147,9 @@ def test_contiguous_data_and_keys_are_not_copied(keying, container):
 def test_fields_of_records_are_not_copied(keying, container):
     batch = keying("present80", LARGE)
     data, keys = field_of_a_record(container(batch.data)), field_of_a_record(batch.keys)
-    assert peak_allocation(batch, data=data, keys=keys, out=data) < data.nbytes // 2
+    index = None if batch.key_index is None else field_of_a_record(batch.key_index.astype("i8"))
+    peak = peak_allocation(batch, data=data, keys=keys, key_index=index, out=data)
+    assert peak < data.nbytes // 2
     assert_same(data, container(batch.expected))
 
 

@@ -102,6 +102,11 @@ def test_many_ids():
         assert (ring.index(convert(listed + 1)) == -1).all()
 
 
+def test_an_id_that_hashes_like_an_empty_slot(monkeypatch):
+    monkeypatch.setattr("os.urandom", bytes)  # under a seed of zeros, the hash of 0 is 0
+    assert ring_of(np.arange(3)).index(np.arange(4)).tolist() == [0, 1, 2, -1]
+
+
 def test_ids_with_zero_bytes_differ():
     listed = [b"", b"\0", b"\0\0", b"a\0", b"\0a", bytes(8), bytes(9)]
     assert ring_of(listed).index([each.decode() for each in listed]).tolist() == list(range(7))
