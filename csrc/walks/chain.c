@@ -35,21 +35,17 @@ INLINE const struct chain_mode *mode_of(const struct worker *worker) {
  * its next line of result. */
 static void hint_lines(struct worker *worker, const struct tile *tile, size_t active, size_t step) {
     struct engine *engine = &worker->engine;
-    size_t at = step * engine->block_size, next = at - at % CACHE_LINE + CACHE_LINE, lane = 0;
+    size_t at = step * engine->block_size, next = at - at % CACHE_LINE + CACHE_LINE;
     /* A result that keeps nothing of the record's size is only a tag. */
     bool results = at % CACHE_LINE == engine->block_size && worker->rule.keep;
     if (at % CACHE_LINE && !results)
         return;
     const struct lanes lanes = lanes_of(worker, tile);
-    EACH_RUN (run, tile, active) {
-        if (run.size <= next)
-            break;
-        for (; lane < run.stop; lane++) {
-            const struct place place = place_of(&lanes, lane, tile->uniform);
-            engine->lines[lane] = (uintptr_t)(results ? place.out : place.data) + next;
-        }
+    for (size_t lane = 0; lane < active; lane++) {
+        const struct place place = place_of(&lanes, lane, tile->uniform);
+        engine->lines[lane] = (uintptr_t)(results ? place.out : place.data) + next;
     }
-    engine->ahead.lines_end = engine->lines + lane;
+    engine->ahead.lines_end = engine->lines + active;
 }
 
 /* Short records are prefetched as ranges: each step takes its share of a tile's worth. */
@@ -75,16 +71,32 @@ static void load_keys(struct worker *worker, const struct tile *tile, size_t act
         ltbulk_engine_load_keys(engine, tile->keys, active);
 }
 
+/* Until its last step, a chain takes whole blocks whatever its size. So the runs before `ending`
+ * can be one, unless their associated data differs. */
+static void take_step(struct worker *worker, const struct tile *tile, struct run *ending,
+                      size_t active, size_t step) {
+    if (tile->ad_differs || ending <= tile->runs + 1) {
+        mode_of(worker)->step(worker, tile, active, step);
+        return;
+    }
+    struct tile joined = *tile;
+    joined.runs = ending - 1, joined.run_count -= (size_t)(joined.runs - tile->runs);
+    const size_t first = joined.runs->first;
+    joined.runs->first = 0;
+    mode_of(worker)->step(worker, &joined, active, step);
+    joined.runs->first = first;
+}
+
 static void step_tile(struct worker *worker, const struct tile *tile) {
-    const struct chain_mode *mode = mode_of(worker);
     struct engine *engine = &worker->engine;
-    const struct run *longest = tile->runs, *shortest = longest + tile->run_count - 1;
+    const struct run *longest = tile->runs;
+    struct run *ending = tile->runs + tile->run_count; /* the first that ends in this step */
     for (size_t step = 0; step < longest->steps; step++) {
         if (!worker_may_go_on(worker))
             return;
-        while (shortest->steps <= step)
-            shortest--;
-        const size_t active = shortest->stop;
+        const size_t active = ending[-1].stop;
+        while (ending > longest && ending[-1].steps == step + 1)
+            ending--;
         load_keys(worker, tile, active, step);
         if (active >= FEWEST_TO_PREFETCH && engine_kernel_for(engine, active) == engine->wide) {
             if (longest->size <= WIDEST_HINTED_ROW)
@@ -92,9 +104,9 @@ static void step_tile(struct worker *worker, const struct tile *tile) {
             else
                 hint_lines(worker, tile, active, step);
         }
-        mode->step(worker, tile, active, step);
+        take_step(worker, tile, ending, active, step);
     }
-    mode->finish(worker, tile);
+    mode_of(worker)->finish(worker, tile);
 }
 
 /* Runs what the tile has, and leaves it empty. */
@@ -102,7 +114,7 @@ static void run_tile(struct worker *worker, struct tile *tile) {
     if (tile->count)
         step_tile(worker, tile);
     tile->count = tile->run_count = 0;
-    tile->uniform = false, tile->keys = worker->engine.keys;
+    tile->uniform = tile->ad_differs = false, tile->keys = worker->engine.keys;
 }
 
 struct chain {
@@ -126,7 +138,7 @@ INLINE bool read_chain(struct worker *worker, const struct ltbulk_job *job, size
 }
 
 /* Starts a run for a record with these sizes. False if it has failed, or has nothing to do. */
-static bool start_run(struct worker *worker, struct tile *tile, size_t record, size_t size,
+INLINE bool start_run(struct worker *worker, struct tile *tile, size_t record, size_t size,
                       size_t ad_size, size_t out_size) {
     /* The sizes can disagree only if the input has changed since the plan. */
     if (!size_allowed(&worker->rule, size) || out_size != result_size(&worker->rule, size)) {
@@ -139,6 +151,7 @@ static bool start_run(struct worker *worker, struct tile *tile, size_t record, s
     if (tile->run_count && steps > tile->runs[tile->run_count - 1].steps)
         run_tile(worker, tile);
     tile->runs[tile->run_count++] = (struct run){tile->count, tile->count, size, ad_size, steps};
+    tile->ad_differs |= ad_size != tile->runs[0].ad_size;
     return true;
 }
 
@@ -233,7 +246,8 @@ static int longest_first(const void *a, const void *b) {
 static void empty_queue(struct worker *worker, struct chains *chains, size_t queue) {
     const size_t count = queue_empty(&chains->queues, queue);
     size_t *records = chains->queues.leaving;
-    if (queue >= EXACT_QUEUES) {
+    /* A long chain's tail is its rank, as far as tails go. */
+    if (queue >= (count < FEWEST_TO_GROUP ? EXACT_QUEUES : queue_for(TAILS))) {
         for (size_t i = 0; i < count; i++)
             chains->ranked[i] = (struct ranked){unchecked_steps(worker, records[i]), records[i]};
         qsort(chains->ranked, count, sizeof *chains->ranked, longest_first);
@@ -244,13 +258,15 @@ static void empty_queue(struct worker *worker, struct chains *chains, size_t que
 }
 
 static void enqueue(struct worker *worker, struct chains *chains, size_t first, size_t stop) {
-    const struct ltbulk_column data = worker->job.data;
+    const struct ltbulk_column data = worker->job.data, ad = worker->job.ad;
     const size_t tabulated = chains->tabulated;
     for (size_t i = first; i < stop; i++) {
         const size_t size = unchecked_size(&data, i);
         const size_t queue =
             size < tabulated ? chains->queue_by_size[size] : queue_for(unchecked_steps(worker, i));
-        if (UNLIKELY(queue_add(&chains->queues, queue, i, size))) {
+        const size_t tail = queue < EXACT_QUEUES ? tail_of(size, unchecked_size(&ad, i))
+                                                 : ~unchecked_steps(worker, i) % TAILS;
+        if (UNLIKELY(queue_add(&chains->queues, queue, i, tail))) {
             empty_queue(worker, chains, queue);
             run_tile(worker, &chains->tile);
         }

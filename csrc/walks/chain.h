@@ -26,7 +26,7 @@ struct tile {
     /* In a uniform tile, which is one run, only the first is filled in: the others are the records
      * after it, which lie at these distances. */
     struct place *places;
-    bool uniform;
+    bool uniform, ad_differs;
     size_t data_stride, ad_stride, out_stride;
     const uint8_t *keys; /* a row for each lane, or just one if the job has one key */
     /* A block for each share and lane, in which a mode keeps a secret between steps. */
@@ -38,7 +38,7 @@ struct chain_mode {
     size_t (*steps)(const struct worker *worker, size_t data_size, size_t ad_size);
     /* Runs the engine once, on rows made from its output of the step before. A lane whose chain has
      * ended keeps its input row, so a block cipher leaves the same output in it at every later
-     * step. */
+     * step. Before a run's last step, its `size` may be that of only its shortest chain. */
     void (*step)(struct worker *worker, const struct tile *tile, size_t active, size_t step);
     void (*finish)(struct worker *worker, const struct tile *tile);
 };
