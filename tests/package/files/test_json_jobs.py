@@ -173,3 +173,10 @@ def test_an_array_may_have_many_objects_on_a_line(job, alone, target):
     assert job(write("in.json", f"[{text}]"), target).code == 0
     got = json_rows(target) if target == "out.jsonl" else pq.read_table(target).to_pylist()
     assert [row["n"] for row in got] == list(range(100))
+
+
+def test_compressed_outputs_can_be_joined(job):
+    assert job(write("in.jsonl", f"{{{JSON_ROW}}}\n"), "one.jsonl.bz2").code == 0
+    write("both.jsonl.bz2", Path("one.jsonl.bz2").read_bytes() * 2)
+    assert job("both.jsonl.bz2", "out.jsonl", "--output-prefix", "again_").code == 0
+    assert [row["again_status"] for row in json_rows("out.jsonl")] == ["ok", "ok"]
