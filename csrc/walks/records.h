@@ -33,12 +33,13 @@ INLINE size_t index_stride(const struct ltbulk_job *job) {
 }
 
 INLINE uint64_t index_at(const uint8_t *entry, size_t size, bool swapped) {
-    uint32_t four;
-    uint16_t two;
-    const uint64_t row = opaque(size == 8   ? load64(entry)
-                                : size == 4 ? (memcpy(&four, entry, 4), four)
-                                : size == 2 ? (memcpy(&two, entry, 2), two)
-                                            : *entry);
+    uint32_t four = 0;
+    uint16_t two = 0;
+    if (size == 4)
+        memcpy(&four, entry, 4);
+    if (size == 2)
+        memcpy(&two, entry, 2);
+    const uint64_t row = opaque(size == 8 ? load64(entry) : size == 1 ? *entry : four | two);
     return UNLIKELY(swapped) ? reverse_bytes64(row) >> (64 - 8 * size) : row;
 }
 

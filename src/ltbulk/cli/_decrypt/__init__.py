@@ -153,7 +153,7 @@ def _run(arguments: argparse.Namespace) -> int:
         print(_as_json(work, summary, seconds, backend))
     if summary.unreadable:
         _say_some([Message("ltbulk: error: {}", text) for text in summary.unreadable.values()])
-        say(f"Could not read {_counted(len(summary.unreadable), 'file')}, with no output written")
+        say(f"Could not read {_counted(len(summary.unreadable), 'file')}, which got no output")
         return 2
     if arguments.max_failures.covers(summary.failed, summary.rows):
         return 0
