@@ -222,6 +222,8 @@ static void check_every_register(const char *subject, void (*work)(void)) {
         uint64_t random = secret;
         remember();
         paint_registers(&paint, &random);
+        /* A kernel may overwrite all the paint, and then leaves its keys instead. */
+        random_fill(&random, call.job.keys.bytes, call.job.keys.size);
         watch(work);
     }
     const char *left = differing_register(&before.registers, &now.registers);
