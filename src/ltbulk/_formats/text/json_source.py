@@ -26,7 +26,8 @@ from .json_types import MAX_FIELDS, Columns, Kinds, TooManyFields, kinds_in, mer
 from .spans import Spans, Text, as_one_cell, gathered, laid_out, places_of, sizes_of
 
 #: A batch has a cell for each field of each object, however few of them the text mentions.
-_MOST_CELLS = 4 << 20
+_MOST_CELLS = 6 << 20
+_MOST_CELLS_IN_A_ROW = 16 << 20
 _TAIL_BYTES = 1 << 14
 _FIRST_ROWS_BYTES = 1 << 11
 _BETWEEN_OBJECTS = " \t\r\n,;"
@@ -166,10 +167,11 @@ class JsonSource(Source):
                 braces, objects.starts
             )
         weights *= self._columns.fields
-        if weights.max(initial=0) > 4 * _MOST_CELLS:
+        if weights.max(initial=0) > _MOST_CELLS_IN_A_ROW:
             raise self._file.error(
                 objects.lines[weights.argmax()],
-                f"the row's objects times the file's fields pass the limit of {4 * _MOST_CELLS:,}",
+                "the row's objects times the file's fields pass the limit of "
+                f"{_MOST_CELLS_IN_A_ROW:,}",
             )
         totals = np.cumsum(np.maximum(weights, _MOST_CELLS // BATCH_ROWS))
         count = -(-totals.max(initial=0) // _MOST_CELLS)
