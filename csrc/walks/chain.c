@@ -9,7 +9,7 @@
 /* With fewer chains than this, the CPU's own prefetcher keeps up. */
 enum { FEWEST_TO_PREFETCH = 8 };
 
-/* Records up to this size have their queue in a table, unless their associated data is ragged. */
+/* Records up to this size have their steps in a table, unless their associated data is ragged. */
 enum { TABULATED_SIZES = 128 };
 
 struct ranked {
@@ -21,8 +21,7 @@ struct chains {
     size_t room; /* for lanes in the tile */
     struct ranked *ranked;
     struct queues queues;
-    size_t tabulated;
-    uint8_t queue_by_size[TABULATED_SIZES];
+    size_t tabulated, steps_by_size[TABULATED_SIZES];
     size_t unseen; /* the first record that is in no tile or queue, and has not been prefetched */
 };
 
@@ -262,10 +261,11 @@ static void enqueue(struct worker *worker, struct chains *chains, size_t first, 
     const size_t tabulated = chains->tabulated;
     for (size_t i = first; i < stop; i++) {
         const size_t size = unchecked_size(&data, i);
-        const size_t queue =
-            size < tabulated ? chains->queue_by_size[size] : queue_for(unchecked_steps(worker, i));
-        const size_t tail = queue < EXACT_QUEUES ? tail_of(size, unchecked_size(&ad, i))
-                                                 : ~unchecked_steps(worker, i) % TAILS;
+        const size_t steps =
+            size < tabulated ? chains->steps_by_size[size] : unchecked_steps(worker, i);
+        const size_t queue = queue_for(steps);
+        const size_t tail =
+            queue < EXACT_QUEUES ? tail_of(size, unchecked_size(&ad, i)) : ~steps % TAILS;
         if (UNLIKELY(queue_add(&chains->queues, queue, i, tail))) {
             empty_queue(worker, chains, queue);
             run_tile(worker, &chains->tile);
@@ -273,14 +273,15 @@ static void enqueue(struct worker *worker, struct chains *chains, size_t first, 
     }
 }
 
-static void tabulate_queues(const struct worker *worker, struct chains *chains) {
+static void tabulate_steps(const struct worker *worker, struct chains *chains) {
     const struct ltbulk_job *job = &worker->job;
     if (job->data.offsets && !job->ad.offsets && chains->room >= TABULATED_SIZES / 2)
         chains->tabulated = TABULATED_SIZES;
     for (size_t size = 0; size < chains->tabulated; size++)
-        chains->queue_by_size[size] =
-            (uint8_t)queue_for(mode_of(worker)->steps(worker, size, job->ad.width));
+        chains->steps_by_size[size] = mode_of(worker)->steps(worker, size, job->ad.width);
 }
+
+static bool is_ragged(const struct ltbulk_job *job) { return job->data.offsets || job->ad.offsets; }
 
 void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch) {
     const struct engine *engine = &worker->engine;
@@ -291,8 +292,7 @@ void *ltbulk_chains_lay_out(const struct worker *worker, struct scratch *scratch
     layout.tile.runs = scratch_take(scratch, lanes * sizeof(struct run));
     layout.tile.masks = scratch_take(scratch, engine->shares * engine->lanes * engine->block_size);
     layout.ranked = scratch_take(scratch, lanes * sizeof(struct ranked));
-    const bool ragged = worker->job.data.offsets || worker->job.ad.offsets;
-    layout.queues = queues_lay_out(scratch, lanes, ragged ? QUEUES : 0);
+    layout.queues = queues_lay_out(scratch, lanes, is_ragged(&worker->job) ? QUEUES : 0);
     if (chains)
         *chains = layout;
     return chains;
@@ -302,8 +302,8 @@ void ltbulk_chains_run(struct worker *worker) {
     struct chains *chains = worker->workspace;
     struct tile *tile = &chains->tile;
     const size_t lanes = chains->room, end = worker->part.stop;
-    const bool ragged = worker->job.data.offsets || worker->job.ad.offsets;
-    tabulate_queues(worker, chains);
+    const bool ragged = is_ragged(&worker->job);
+    tabulate_steps(worker, chains);
     for (size_t first = worker->part.first; first < end && !worker->error; first += lanes) {
         const size_t count = min_size(lanes, end - first), stop = first + count;
         chains->unseen = min_size(max_size(chains->unseen, stop), stop + lanes);
